@@ -1,0 +1,36 @@
+// Files, folders and paths.
+#pragma once
+
+#include "base/error.h"
+
+typedef enum FileKind {
+    FILE_MISSING,
+    FILE_REGULAR,
+    FILE_FOLDER,
+    FILE_OTHER, // a pipe or a device
+} FileKind;
+
+// Follows symbolic links.
+FileKind file_kind(Text path);
+
+// Reads at most LIMIT_FILE_BYTES. The content is terminated.
+bool file_read(Arena *arena, Text path, Text *content, Error *error);
+bool file_read_descriptor(Arena *arena, int descriptor, Text *content, Error *error);
+
+// Writes a temporary file, readable by its owner alone, and renames it. Makes missing folders.
+bool file_write(Text path, Text content, Error *error);
+
+// Says whether a walk takes a file or enters a folder. `relative` is below the root of the walk.
+typedef bool FileFilter(Text relative, FileKind kind, void *context);
+
+// Every regular file below a folder that passes `filter` (NULL: all), relative to it, with each folder's
+// names in byte order. Links are followed; a link back to a folder above it is not.
+bool file_walk(Arena *arena, Text root, FileFilter *filter, void *context, Texts *paths, Error *error);
+
+// An absolute `name` stands alone.
+Text path_join(Arena *arena, Text folder, Text name);
+Text path_folder(Text path);
+Text path_name(Text path);
+
+// With its dot; empty if there is none.
+Text path_extension(Text path);

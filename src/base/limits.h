@@ -1,0 +1,16 @@
+// Bounds on input, set well above real use. docs/limits.md states them for users.
+#pragma once
+
+#include <stddef.h>
+
+#define MEBIBYTE ((size_t)1024 * 1024)
+
+// One file, standard input, a program's output or a decompressed record.
+#define LIMIT_FILE_BYTES (256 * MEBIBYTE)
+
+// Levels of YAML or JSON, and of folders. Code may recurse over a tree that passed this limit.
+#define LIMIT_NESTING 256
+
+// Nodes that YAML aliases may stand for in one file, and bytes of strings likewise.
+#define LIMIT_ALIAS_NODES ((size_t)1000000)
+#define LIMIT_ALIAS_BYTES (64 * MEBIBYTE)

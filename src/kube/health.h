@@ -1,0 +1,25 @@
+// Whether an object's newest generation is running, from the object alone.
+#pragma once
+
+#include "kube/snapshot.h"
+
+typedef enum HealthState {
+    HEALTH_READY,
+    HEALTH_HELD, // will not move until someone acts, by design: paused, OnDelete, suspended, awaiting a
+                 // consumer
+    HEALTH_PROGRESSING,
+    HEALTH_FAILED, // will not heal by itself
+} HealthState;
+
+typedef struct Health {
+    HealthState state;
+    Text detail; // "1 of 3 replicas updated"; may be empty when ready
+} Health;
+
+// The snapshot (may be NULL) gives a claim's StorageClass and a custom resource's definition.
+Health health_of(Arena *arena, const Object *object, const Snapshot *snapshot);
+
+// Whether there is nothing left to wait for.
+bool health_is_settled(Health health);
+
+const char *health_state_name(HealthState state);

@@ -1,0 +1,67 @@
+// A Kubernetes object, from a release or from the cluster.
+#pragma once
+
+#include "value/value.h"
+
+// Never includes the API version. `group` is empty for the core group, `namespace` for cluster-scoped kinds.
+typedef struct ObjectId {
+    Text group;
+    Text kind;
+    Text namespace;
+    Text name;
+} ObjectId;
+
+// For literals: OBJECT_ID("apps", "Deployment", namespace, name).
+#define OBJECT_ID(group, kind, namespace, name) ((ObjectId){TEXT(group), TEXT(kind), namespace, name})
+
+typedef enum ObjectRole {
+    ROLE_MAIN,
+    ROLE_HOOK,       // runs at an event; not pruned
+    ROLE_DEFINITION, // from a chart's crds/: upgraded, but never deleted or rolled back
+} ObjectRole;
+
+typedef struct Hook Hook;
+
+typedef struct Object {
+    ObjectId id;
+    Text api_version;
+    Value *value; // as it was read: `id.namespace` may be filled in where the value has none
+    ObjectRole role;
+    const Hook *hook; // for ROLE_HOOK
+} Object;
+
+typedef VECTOR(Object *) Objects;
+
+// Takes the identity from the value, whatever is missing there.
+Object *object_new(Arena *arena, Value *value);
+
+// "apps" for "apps/v1", and empty for "v1".
+Text api_version_group(Text api_version);
+Text api_version_version(Text api_version);
+
+bool object_id_equal(ObjectId left, ObjectId right);
+
+// A key for tables.
+Text object_id_key(Arena *arena, ObjectId id);
+
+// "Deployment hub/hub-operator".
+Text object_id_describe(Arena *arena, ObjectId id);
+
+// "deployment/hub-operator", as a shell word for --allow, --recreate and kubectl.
+Text object_id_argument(Arena *arena, ObjectId id);
+
+// Whether a user's KIND/NAME or KIND/NAMESPACE/NAME means this object. The kind may be in any case, plural,
+// a usual short name, or followed by its group.
+bool object_id_matches(ObjectId id, Text argument);
+
+// Whether its kind is one of `kinds`, each written as Kind or Kind.group and separated by spaces:
+// object_is(object, "Service Deployment.apps"). A Kind alone is in the core group. NULL is none of them.
+bool object_is(const Object *object, const char *kinds);
+bool object_id_is(ObjectId id, const char *kinds);
+
+// The value may be NULL.
+Text object_label(const Value *value, const char *key);
+Text object_annotation(const Value *value, const char *key);
+
+// The entry of status.conditions with this type, or NULL.
+const Value *object_condition(const Value *value, const char *type);

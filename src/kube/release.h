@@ -1,0 +1,60 @@
+// What every source becomes. Nothing downstream parses a source's format.
+#pragma once
+
+#include "base/table.h"
+#include "kube/discovery.h"
+#include "kube/finding.h"
+
+// Decides the names of the record, the ownership marks and the field manager.
+typedef enum ReleaseFormat {
+    RELEASE_MANIFESTS,
+    RELEASE_CHART,
+} ReleaseFormat;
+
+// What a source found out by rendering more than once: see kube/probes.h.
+typedef struct ReleaseProbes ReleaseProbes;
+
+typedef struct Release {
+    Arena *arena;
+    Text name;
+    Text namespace;
+    ReleaseFormat format;
+    Text source; // as the user named it, for suggested commands
+
+    // Of every role, in the source's order. After release_resolve each identity stands once, hooks aside.
+    Objects objects;
+    Objects duplicates; // the later copies that release_resolve took out
+    Table index;
+
+    // Reading stopped at a fault, so objects are missing, and nothing may be concluded from their absence.
+    bool incomplete;
+
+    Texts needs; // names of releases in the same graph that must be healthy first
+
+    // For charts: fields of Helm's record, under Helm's names, and what `helm template` prints.
+    Value *chart;
+    Value *config;
+    Text manifest;
+    Text notes;
+    Text rendered;
+    ReleaseProbes *probes;
+} Release;
+
+// Usually one release. A release stands after all that it needs.
+typedef VECTOR(Release *) Releases;
+
+Release *release_new(Arena *arena, Text name, Text namespace, ReleaseFormat format);
+
+// Adds the objects of one parsed document, opening a `kind: List`. What is not an object is a `syntax`
+// finding. They are appended to `objects`, where the caller may then set their role.
+void release_add_document(Release *release, Value *document, Findings *findings);
+
+// Parses YAML or JSON and adds every document. Faults and repeated keys are `syntax` findings.
+void release_add_file(Release *release, const SourceFile *file, Findings *findings);
+
+// Gives each namespaced object a namespace, takes it from each cluster-scoped one, and builds the index.
+// Scopes come from the release's CRDs, then `discovery` (may be NULL), then the built-in kinds.
+void release_resolve(Release *release, const Discovery *discovery);
+
+// Prefers an object that is not a hook. The release may be NULL.
+Object *release_find(const Release *release, ObjectId id);

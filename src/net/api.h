@@ -1,0 +1,90 @@
+// The Kubernetes API server. Requests are queued, many are in flight, and each is retried through 429,
+// expired credentials and broken connections. Callbacks run inside api_poll and may send more.
+#pragma once
+
+#include "kube/discovery.h"
+#include "net/http.h"
+
+typedef struct Api Api;
+
+// The connection flags, as in kubectl. All may be empty.
+typedef struct ApiOptions {
+    Text kubeconfig;
+    Text context;
+    Text namespace;
+    Text server;
+    Text token;
+    Text as_user;
+    Texts as_groups;
+    Text as_uid;
+    Text authority_file;
+    Text server_name;
+    bool insecure;
+} ApiOptions;
+
+// Reads the kubeconfig, or else the pod's service account; sends nothing. Closed when the arena is freed.
+Api *api_open(Arena *arena, const ApiOptions *options, Error *error);
+
+// -n, or else the context's, or else "default".
+Text api_namespace(const Api *api);
+Text api_server(const Api *api);
+
+// The time by the server's clock, from the Date of its answers; ours until one has come.
+Milliseconds api_time(const Api *api);
+
+// To run other requests, such as a registry's, in the same loop.
+Http *api_http(Api *api);
+
+typedef struct ApiResponse {
+    int status;   // 0 where the server could not be reached, retries included
+    Value *value; // the parsed body; NULL if it is not JSON or was discarded
+    Text body;
+    Text message;   // for a failure: the server's words, or the connection's fault
+    Texts warnings; // from Warning headers
+    bool repeated;  // an earlier try may have been carried out, though its answer was lost
+} ApiResponse;
+
+typedef void ApiDone(const ApiResponse *response, void *context);
+
+#define API_APPLY_PATCH "application/apply-patch+yaml"
+#define API_MERGE_PATCH "application/merge-patch+json"
+#define API_JSON_PATCH "application/json-patch+json"
+
+typedef struct ApiRequest {
+    const char *method;       // NULL is GET
+    Text path;                // with its query
+    const char *content_type; // NULL is JSON
+    Text body;
+    Arena *arena;       // keeps the response; NULL means that it lives only until `done` returns
+    bool metadata_only; // asks for PartialObjectMetadata
+    bool urgent;        // a heartbeat: skips the queue, has a short timeout and is not retried
+    // If set, it is asked before every try, and the request stays queued while it says no.
+    bool (*may_send)(void *context);
+    ApiDone *done;
+    void *context;
+} ApiRequest;
+
+static inline bool api_succeeded(const ApiResponse *response) {
+    return response->status >= 200 && response->status < 300;
+}
+
+// Copies the request.
+void api_send(Api *api, const ApiRequest *request);
+
+// One turn of the loop, sleeping up to `timeout`.
+void api_poll(Api *api, Milliseconds timeout);
+
+// Polls until every request and list is answered. Watches, streams and urgent requests do not count.
+void api_finish(Api *api);
+
+// Sends one request and polls until it is answered. Not for use inside a callback.
+ApiResponse api_call(Api *api, Arena *arena, ApiRequest request);
+
+// Calls `tick` from the loop every `interval`, until the arena `owner` is freed, which must happen first.
+void api_every(Api *api, Arena *owner, Milliseconds interval, void (*tick)(void *context), void *context);
+
+// Answers with status 0 every queued request that has a `may_send`: those that a stopped run must not send.
+void api_drop_guarded(Api *api);
+
+// The URL path of an object, or of a collection where `name` is empty. Both are escaped.
+Text api_path(Arena *arena, const ApiKind *kind, Text namespace, Text name);

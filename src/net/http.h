@@ -1,0 +1,60 @@
+// Many HTTP requests at once, on one thread. Callbacks run inside http_poll and may start more requests.
+#pragma once
+
+#include "base/clock.h"
+#include "base/error.h"
+
+typedef struct Http Http;
+typedef struct HttpCall HttpCall;
+
+// How to reach a server. It must outlive its requests.
+typedef struct HttpTransport {
+    Text authorities; // PEM; empty means the system's
+    Text certificate; // PEM
+    Text key;         // PEM
+    Text server_name; // to verify and send in place of the URL's host
+    Text proxy;       // empty means the proxy variables
+    bool insecure;
+} HttpTransport;
+
+typedef struct HttpResponse {
+    int status;   // 0 where no answer came
+    Text failure; // why none came, or why the body is cut short
+    Text headers;
+    Text body;
+} HttpResponse;
+
+typedef struct HttpRequest {
+    const char *method; // NULL is GET
+    Text url;
+    Texts headers; // "Name: value"
+    Text body;
+    const HttpTransport *transport; // NULL is the default
+    Milliseconds timeout;           // 0 is none
+    bool follow_redirects;          // credentials stay with the first host
+    // If set, gets the body of a 2xx answer as it arrives.
+    void (*receive)(Text chunk, void *context);
+    // The response lives until this returns.
+    void (*done)(const HttpResponse *response, void *context);
+    void *context;
+} HttpRequest;
+
+// Closed when the arena is freed.
+Http *http_new(Arena *arena);
+
+// Copies the request. The handle is valid until `done` is called or it is cancelled.
+HttpCall *http_start(Http *http, const HttpRequest *request);
+
+// No callback follows. May be called from a callback.
+void http_cancel(Http *http, HttpCall *call);
+
+// Makes progress, sleeping up to `timeout` if there is none to make. A signal ends the sleep.
+void http_poll(Http *http, Milliseconds timeout);
+
+// One request, to its end; `done` is not used. Fails only where no whole answer came.
+bool http_fetch(Arena *arena, Http *http, const HttpRequest *request, HttpResponse *response, Error *error);
+
+Text http_header(const HttpResponse *response, const char *name);
+
+// Percent-encodes a path segment or a query value.
+Text http_escape(Arena *arena, Text text);

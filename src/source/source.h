@@ -1,0 +1,37 @@
+// Recognises what the user named, and turns it into releases.
+#pragma once
+
+#include "kube/release.h"
+#include "net/api.h"
+
+// Helm's flags for finding and rendering a chart: see source/helm/options.h.
+typedef struct ChartOptions ChartOptions;
+
+typedef struct SourceRequest {
+    Text path; // a file, a folder, "-", or a chart reference
+    Text name; // empty means Helm's default
+    Text namespace;
+    const ChartOptions *chart;
+    Text kube_version; // --kube-version; empty means the cluster's or the default
+
+    // With a cluster: its capabilities, and `lookup`.
+    Api *api;
+    const Discovery *discovery;
+
+    // The release that is upgraded, from its record or from --from; NULL on a first install.
+    const Release *previous;
+    int64_t revision; // that this would become; 0 means 1
+    bool probe;       // also render again, for the rules that need that
+} SourceRequest;
+
+// Faults in the release are findings, all of them, and mark it incomplete. False means that it could not be
+// read at all. The releases are resolved.
+bool source_load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
+                 Error *error);
+
+// One kind of source, listed in source.c.
+typedef struct SourceKind {
+    bool (*recognises)(const SourceRequest *request);
+    bool (*load)(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
+                 Error *error);
+} SourceKind;
