@@ -1,0 +1,18 @@
+// tar archives in memory, with or without gzip.
+#pragma once
+
+#include "base/error.h"
+
+typedef struct ArchiveEntry {
+    Text path; // as stored, so not to be trusted as a place to write
+    Text content;
+} ArchiveEntry;
+
+typedef VECTOR(ArchiveEntry) ArchiveEntries;
+
+// The regular files, in the order stored; folders, links and devices are left out. Contents are terminated.
+// What they expand to is taken from `*budget`, and more than that is refused.
+bool archive_read(Arena *arena, Text bytes, size_t *budget, ArchiveEntries *entries, Error *error);
+
+// A tar.gz whose files only their owner may read.
+bool archive_write(Arena *arena, const ArchiveEntries *entries, Text *bytes, Error *error);
