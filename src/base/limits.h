@@ -14,3 +14,6 @@
 // Nodes that YAML aliases may stand for in one file, and bytes of strings likewise.
 #define LIMIT_ALIAS_NODES ((size_t)1000000)
 #define LIMIT_ALIAS_BYTES (64 * MEBIBYTE)
+
+// Files and folders below one folder.
+#define LIMIT_FOLDER_ENTRIES ((size_t)200000)

@@ -74,6 +74,12 @@ void value_remove_item(Value *list, size_t index);
 void value_set(Arena *arena, Value *map, const char *key, Value *value);
 void value_set_text(Arena *arena, Value *map, const char *key, Text text);
 
+// Like value_put, and gives the value that it replaced, or NULL.
+Value *value_exchange(Arena *arena, Value *map, Text key, Value *value);
+
+// Makes room for `count` children in all.
+void value_reserve(Arena *arena, Value *container, size_t count);
+
 // The map at a dotted path below `map`, made where it is missing or is not a map.
 Value *value_ensure_map(Arena *arena, Value *map, const char *path);
 
@@ -138,6 +144,7 @@ bool value_equal(const Value *left, const Value *right);
 
 // Already resolved to the file that the user wrote.
 Location value_location(const Value *value);
+void value_place(Value *value, Location location);
 
 // "a string", "a list" and so on.
 const char *value_kind_name(const Value *value);

@@ -1,0 +1,24 @@
+// What the YAML and JSON readers share: children wait on one stack, so that each container is allocated
+// once, at its final size.
+#pragma once
+
+#include "value/json.h"
+
+typedef struct Builder {
+    Arena *arena;   // of the tree
+    Arena *scratch; // of the stack
+    VECTOR(Member) stack;
+    RepeatedKeys *repeated; // may be NULL
+} Builder;
+
+// The key is ignored for a list.
+static inline void builder_push(Builder *builder, Text key, Value *value) {
+    if (builder->stack.count < builder->stack.capacity) {
+        builder->stack.items[builder->stack.count++] = (Member){key, value};
+    } else {
+        VECTOR_PUSH(builder->scratch, &builder->stack, (Member){key, value});
+    }
+}
+
+// Moves the children from position `first` of the stack into an empty list or map.
+void builder_close(Builder *builder, Value *container, size_t first);

@@ -1,0 +1,361 @@
+#include "value/yaml.h"
+
+#include "base/codec.h"
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/table.h"
+#include "value/builder.h"
+#include "value/scalar.h"
+
+#include <math.h>
+#include <yaml.h>
+
+// What a node would cost if its aliases were written out.
+typedef struct Weight {
+    size_t nodes;
+    size_t bytes;
+} Weight;
+
+typedef struct Anchor {
+    const Value *value;
+    Weight weight;
+    size_t height;
+} Anchor;
+
+typedef struct Reader {
+    Builder builder;
+    const SourceFile *file;
+    yaml_parser_t parser;
+    yaml_event_t event;
+    Table anchors;
+    Weight total;
+    Weight aliased;
+    size_t deepest;
+    Error *error;
+} Reader;
+
+static Location place(const Reader *reader, yaml_mark_t mark) {
+    return (Location){reader->file, (uint32_t)mark.line + 1, (uint32_t)mark.column + 1};
+}
+
+static Location here(const Reader *reader) {
+    return place(reader, reader->event.start_mark);
+}
+
+static Location place_of_offset(const SourceFile *file, size_t offset) {
+    Location location = {file, 1, 0};
+    for (size_t index = 0; index < offset && index < file->content.length; index++) {
+        location.line += file->content.data[index] == '\n';
+    }
+    return location;
+}
+
+static bool explain_failure(const Reader *reader) {
+    const yaml_parser_t *parser = &reader->parser;
+    if (parser->error == YAML_READER_ERROR) {
+        return error_set_at(reader->error, place_of_offset(reader->file, parser->problem_offset),
+                            "the file is not plain UTF-8 text: %s", parser->problem);
+    }
+    const char *problem = parser->problem ? parser->problem : "it cannot be read";
+    if (strstr(problem, "cannot start any token") && *parser->buffer.pointer == '\t') {
+        problem = "found a tab where only spaces may indent";
+    }
+    // These are noticed far below their cause.
+    bool unclosed =
+        strstr(problem, "could not find expected ':'") || strstr(problem, "unexpected end of stream");
+    Location location = place(reader, unclosed ? parser->context_mark : parser->problem_mark);
+    return error_set_at(reader->error, location, "invalid YAML: %s%s%s", problem, parser->context ? " " : "",
+                        parser->context ? parser->context : "");
+}
+
+static bool advance(Reader *reader) {
+    yaml_event_delete(&reader->event);
+    return yaml_parser_parse(&reader->parser, &reader->event) || explain_failure(reader);
+}
+
+static bool apply_tag(Reader *reader, Text tag, Text text, Value *value) {
+    if (text_is(tag, "binary")) {
+        return base64_decode(reader->builder.arena, text, &value->text) ||
+               error_set_at(reader->error, here(reader), "invalid YAML: a !!binary value is not base64");
+    }
+    static const char *const tags[] = {"null", "bool", "int", "float"};
+    for (size_t kind = VALUE_NULL; kind <= VALUE_FLOAT; kind++) {
+        if (text_is(tag, tags[kind])) {
+            scalar_resolve(text, value);
+            return value->kind == kind || (kind == VALUE_FLOAT && value->kind == VALUE_INTEGER) ||
+                   error_set_at(reader->error, here(reader), "invalid YAML: the value is not a !!%s",
+                                tags[kind]);
+        }
+    }
+    return true;
+}
+
+static bool read_scalar(Reader *reader, Value *value) {
+    const yaml_event_t *event = &reader->event;
+    Text text =
+        text_copy(reader->builder.arena, (Text){(char *)event->data.scalar.value, event->data.scalar.length});
+    Text tag = text_of((const char *)event->data.scalar.tag);
+    reader->total.bytes += text.length;
+    value->kind = VALUE_STRING;
+    value->text = text;
+    if (tag.length) {
+        return apply_tag(reader, text_without_prefix(tag, TEXT("tag:yaml.org,2002:")), text, value);
+    }
+    if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE) {
+        scalar_resolve(text, value);
+    }
+    if (value->kind != VALUE_STRING) {
+        value->spelling = text.data;
+    }
+    return value->kind != VALUE_FLOAT || isfinite(value->number) ||
+           error_set_at(reader->error, here(reader), "%s has no JSON form: put it in quotes", text.data);
+}
+
+static bool descend(Reader *reader, size_t depth) {
+    reader->deepest = depth > reader->deepest ? depth : reader->deepest;
+    return depth <= LIMIT_NESTING || error_set_at(reader->error, here(reader),
+                                                  "nested deeper than the limit of %d levels", LIMIT_NESTING);
+}
+
+static bool read_alias(Reader *reader, Value *value, size_t depth) {
+    const char *name = (const char *)reader->event.data.alias.anchor;
+    const Anchor *anchor = table_get(&reader->anchors, text_of(name));
+    if (!anchor) {
+        return error_set_at(reader->error, here(reader), "invalid YAML: the alias has no anchor before it");
+    }
+    reader->total.nodes += anchor->weight.nodes;
+    reader->total.bytes += anchor->weight.bytes;
+    reader->aliased.nodes += anchor->weight.nodes;
+    reader->aliased.bytes += anchor->weight.bytes;
+    if (reader->aliased.nodes > LIMIT_ALIAS_NODES || reader->aliased.bytes > LIMIT_ALIAS_BYTES) {
+        return error_set_at(reader->error, here(reader),
+                            "aliases expand beyond the limit of %zu nodes or %zu MiB", LIMIT_ALIAS_NODES,
+                            LIMIT_ALIAS_BYTES / MEBIBYTE);
+    }
+    // A copy, so that changing one place later does not change the other.
+    *value = *value_copy(reader->builder.arena, anchor->value);
+    value_place(value, here(reader));
+    return descend(reader, depth + anchor->height);
+}
+
+static bool read_node(Reader *reader, Value *value, size_t depth);
+
+static bool read_list(Reader *reader, Value *list, size_t depth) {
+    size_t first = reader->builder.stack.count;
+    list->kind = VALUE_LIST;
+    while (advance(reader)) {
+        if (reader->event.type == YAML_SEQUENCE_END_EVENT) {
+            builder_close(&reader->builder, list, first);
+            return true;
+        }
+        Value *item = value_new_null(reader->builder.arena);
+        if (!read_node(reader, item, depth)) {
+            return false;
+        }
+        builder_push(&reader->builder, (Text){0}, item);
+    }
+    return false;
+}
+
+static bool read_key(Reader *reader, Text *key, size_t depth) {
+    Value value = {0};
+    Location location = here(reader);
+    if (!read_node(reader, &value, depth)) {
+        return false;
+    }
+    if (value.kind == VALUE_MAP) {
+        return error_set_at(reader->error, location,
+                            "a map stands where a key should: is this an unrendered template?");
+    }
+    if (value.kind == VALUE_NULL || value.kind == VALUE_LIST) {
+        return error_set_at(reader->error, location, "a key cannot be %s: put it in quotes",
+                            value_kind_name(&value));
+    }
+    *key = value.kind == VALUE_STRING ? value.text : json_text(reader->builder.arena, &value);
+    return true;
+}
+
+// As in Go, `<<` acts where it stands: it overrides the keys above it, and those below override it.
+static bool merge(Reader *reader, Value *map, const Value *source) {
+    // Of several maps, the first wins.
+    for (size_t index = value_length(source); index > 0; index--) {
+        if (!merge(reader, map, source->items[index - 1])) {
+            return false;
+        }
+    }
+    for (size_t index = 0; index < value_member_count(source); index++) {
+        value_put(reader->builder.arena, map, source->members[index].key, source->members[index].value);
+    }
+    return source->kind == VALUE_MAP || source->kind == VALUE_LIST ||
+           error_set_at(reader->error, (Location){source->file, source->line, source->column},
+                        "invalid YAML: << takes a map or a list of maps");
+}
+
+static bool is_merge_key(const yaml_event_t *event) {
+    return event->type == YAML_SCALAR_EVENT && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           text_equal((Text){(const char *)event->data.scalar.value, event->data.scalar.length}, TEXT("<<"));
+}
+
+// Overriding a merged key is no repetition, so each run of written keys is closed by itself.
+static void close_run(Reader *reader, Value *map, size_t first) {
+    if (!map->count) {
+        builder_close(&reader->builder, map, first);
+        return;
+    }
+    Value run = {.kind = VALUE_MAP};
+    builder_close(&reader->builder, &run, first);
+    merge(reader, map, &run);
+}
+
+static bool read_map(Reader *reader, Value *map, size_t depth) {
+    size_t first = reader->builder.stack.count;
+    map->kind = VALUE_MAP;
+    while (advance(reader)) {
+        if (reader->event.type == YAML_MAPPING_END_EVENT) {
+            close_run(reader, map, first);
+            return true;
+        }
+        Location location = here(reader);
+        bool merges = is_merge_key(&reader->event);
+        Text key = {0};
+        Value *value = value_new_null(reader->builder.arena);
+        if (!read_key(reader, &key, depth) || !advance(reader) || !read_node(reader, value, depth)) {
+            return false;
+        }
+        value_place(value, location);
+        if (!merges) {
+            builder_push(&reader->builder, key, value);
+            continue;
+        }
+        close_run(reader, map, first);
+        if (!merge(reader, map, value)) {
+            return false;
+        }
+    }
+    return false;
+}
+
+static bool read_content(Reader *reader, Value *value, size_t depth) {
+    reader->total.nodes++;
+    value_place(value, here(reader));
+    switch (reader->event.type) {
+    case YAML_ALIAS_EVENT:
+        return read_alias(reader, value, depth);
+    case YAML_SEQUENCE_START_EVENT:
+        return descend(reader, depth + 1) && read_list(reader, value, depth + 1);
+    case YAML_MAPPING_START_EVENT:
+        return descend(reader, depth + 1) && read_map(reader, value, depth + 1);
+    default:
+        return read_scalar(reader, value);
+    }
+}
+
+static const yaml_char_t *anchor_name(const yaml_event_t *event) {
+    switch (event->type) {
+    case YAML_SCALAR_EVENT:
+        return event->data.scalar.anchor;
+    case YAML_SEQUENCE_START_EVENT:
+        return event->data.sequence_start.anchor;
+    case YAML_MAPPING_START_EVENT:
+        return event->data.mapping_start.anchor;
+    default:
+        return NULL;
+    }
+}
+
+// Starts at the node's first event, and ends at its last.
+static bool read_node(Reader *reader, Value *value, size_t depth) {
+    if (!anchor_name(&reader->event)) {
+        return read_content(reader, value, depth);
+    }
+    Arena *scratch = reader->builder.scratch;
+    Text name = text_copy(scratch, text_of((const char *)anchor_name(&reader->event)));
+    Weight before = reader->total;
+    size_t deepest = reader->deepest;
+    reader->deepest = depth;
+    if (!read_content(reader, value, depth)) {
+        return false;
+    }
+    Anchor *anchor = ARENA_NEW(scratch, Anchor);
+    anchor->value = value_copy_shallow(scratch, value);
+    anchor->weight = (Weight){reader->total.nodes - before.nodes, reader->total.bytes - before.bytes};
+    anchor->height = reader->deepest - depth;
+    table_put(&reader->anchors, name, anchor);
+    return descend(reader, deepest);
+}
+
+static bool read_documents(Reader *reader, Values *documents, bool first_only) {
+    while (advance(reader)) {
+        yaml_event_type_t type = reader->event.type;
+        if (type == YAML_STREAM_END_EVENT || (first_only && type == YAML_DOCUMENT_END_EVENT)) {
+            return true;
+        }
+        if (type != YAML_DOCUMENT_START_EVENT) {
+            continue;
+        }
+        Value *document = value_new_null(reader->builder.arena);
+        if (!advance(reader) || !read_node(reader, document, 0)) {
+            return false;
+        }
+        if (document->kind != VALUE_NULL) {
+            VECTOR_PUSH(reader->builder.arena, documents, document);
+        }
+    }
+    return false;
+}
+
+static bool parse(Builder builder, const SourceFile *file, Values *documents, bool first_only, Error *error) {
+    SCRATCH(scratch);
+    builder.scratch = scratch;
+    Reader reader = {.builder = builder, .file = file, .anchors = {.arena = scratch}, .error = error};
+    if (!yaml_parser_initialize(&reader.parser)) {
+        return error_set(error, "out of memory");
+    }
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text_data(file->content),
+                                 file->content.length);
+    bool parsed = read_documents(&reader, documents, first_only);
+    yaml_event_delete(&reader.event);
+    yaml_parser_delete(&reader.parser);
+    return parsed;
+}
+
+bool yaml_parse_file(Arena *arena, const SourceFile *file, Values *documents, RepeatedKeys *repeated,
+                     Error *error) {
+    Builder builder = {.arena = arena, .repeated = repeated};
+    Text content = text_trim(text_without_prefix(file->content, TEXT("\xEF\xBB\xBF")));
+    if (!text_starts_with(content, TEXT("{")) && !text_starts_with(content, TEXT("["))) {
+        return parse(builder, file, documents, false, error);
+    }
+    // libyaml refuses some JSON: surrogate pairs, long keys, and values with no "---" between them.
+    size_t document_count = documents->count;
+    size_t repeated_count = repeated ? repeated->count : 0;
+    Error json_error;
+    if (json_parse_file(arena, file, documents, repeated, &json_error)) {
+        return true;
+    }
+    documents->count = document_count;
+    if (repeated) {
+        repeated->count = repeated_count;
+    }
+    if (parse(builder, file, documents, false, error)) {
+        return true;
+    }
+    if (text_equal_fold(path_extension(file->path), TEXT(".json"))) {
+        *error = json_error;
+    }
+    return false;
+}
+
+Value *yaml_parse_first(Arena *arena, const SourceFile *file, Error *error) {
+    Values documents = {0};
+    if (!parse((Builder){.arena = arena}, file, &documents, true, error)) {
+        return NULL;
+    }
+    return documents.count ? documents.items[0] : value_new_null(arena);
+}
+
+Value *yaml_read_settings(Arena *arena, Text path, Error *error) {
+    SourceFile *file = source_file_new(arena, text_copy(arena, path), (Text){0});
+    file->sensitive = true;
+    return file_read(arena, path, &file->content, error) ? yaml_parse_first(arena, file, error) : NULL;
+}
