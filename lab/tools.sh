@@ -2,7 +2,7 @@
 # Where the programs of the test cluster are found. Those already on PATH come first.
 
 export LAB_TOOLS=${LAB_TOOLS:-$HOME/.cache}
-export PATH=$PATH:/usr/sbin:/sbin:$LAB_TOOLS/kube-lab/bin
+export PATH=$PATH:/usr/sbin:/sbin:$LAB_TOOLS/kube-lab/bin:$LAB_TOOLS/ruff/bin
 
 # shellcheck disable=SC2034 # Read by the scripts that source this one.
 {
