@@ -40,6 +40,7 @@ typedef struct Change {
     Value *body;         // what is sent: `wanted` with the ownership marks, less what controllers keep
     const Value *result; // what the object will be: the dry run's answer, or else a prediction
     FieldDrifts drifts;
+    bool accepted; // the server accepted its dry run, so `result` is its answer
     Refusal refusal;
     Text deferred; // what its dry run has to wait for
     Text note;     // why this action or this place in the order

@@ -40,5 +40,8 @@ const ApiKind *discovery_lookup(const Discovery *discovery, Text name);
 // Whether a group has a version that did not answer, so that a missing kind proves nothing.
 bool discovery_group_failed(const Discovery *discovery, Text group);
 
+// The identity of the CustomResourceDefinition that would define this kind.
+ObjectId api_kind_definition_id(Arena *arena, const ApiKind *kind);
+
 // What a CustomResourceDefinition will serve under `version`.
 ApiKind api_kind_of_definition(Arena *arena, const Value *definition, Text version);

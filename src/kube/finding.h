@@ -2,6 +2,7 @@
 // No Secret value may go into any of its fields.
 #pragma once
 
+#include "base/table.h"
 #include "kube/object.h"
 
 typedef enum Severity {
@@ -37,6 +38,8 @@ typedef struct Findings {
     Finding **items;
     size_t count;
     size_t capacity;
+    Table faults; // the objects with an error, among the first `indexed` findings
+    size_t indexed;
 } Findings;
 
 PRINTF_LIKE(4)
@@ -62,12 +65,13 @@ PRINTF_LIKE(2) void finding_add_evidence(Finding *finding, const char *format, .
 size_t findings_count(const Findings *findings, Severity severity);
 
 // Whether there is an error, allowed or not, about this object.
-bool findings_fault(const Findings *findings, ObjectId id);
+bool findings_fault(Findings *findings, ObjectId id);
 
 const char *severity_name(Severity severity);
 
 // As in the JSON output, and back, for records and bundles.
 Value *finding_to_value(Arena *arena, const Finding *finding);
+Value *findings_to_value(Arena *arena, const Findings *findings);
 Finding *finding_from_value(Findings *findings, const Value *value);
 Value *object_id_to_value(Arena *arena, ObjectId id, Text api_version);
 ObjectId object_id_from_value(const Value *value);

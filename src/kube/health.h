@@ -13,7 +13,8 @@ typedef enum HealthState {
 
 typedef struct Health {
     HealthState state;
-    Text detail; // "1 of 3 replicas updated"; may be empty when ready
+    Text detail;        // "1 of 3 replicas updated"; may be empty when ready
+    Milliseconds since; // of a failure that a later change may still heal; else 0
 } Health;
 
 // The snapshot (may be NULL) gives a claim's StorageClass and a custom resource's definition.
@@ -22,4 +23,7 @@ Health health_of(Arena *arena, const Object *object, const Snapshot *snapshot);
 // Whether there is nothing left to wait for.
 bool health_is_settled(Health health);
 
-const char *health_state_name(HealthState state);
+// Whether objects of this kind have anything to wait for. The others are ready once they exist.
+bool health_is_judged(ObjectId id);
+
+const char *health_state_name(HealthState which);

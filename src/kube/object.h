@@ -1,6 +1,7 @@
 // A Kubernetes object, from a release or from the cluster.
 #pragma once
 
+#include "base/table.h"
 #include "value/value.h"
 
 // Never includes the API version. `group` is empty for the core group, `namespace` for cluster-scoped kinds.
@@ -13,6 +14,11 @@ typedef struct ObjectId {
 
 // For literals: OBJECT_ID("apps", "Deployment", namespace, name).
 #define OBJECT_ID(group, kind, namespace, name) ((ObjectId){TEXT(group), TEXT(kind), namespace, name})
+
+#define KIND_WEBHOOKS                                                                                        \
+    "ValidatingWebhookConfiguration.admissionregistration.k8s.io "                                           \
+    "MutatingWebhookConfiguration.admissionregistration.k8s.io"
+#define KIND_DEFINITION "CustomResourceDefinition.apiextensions.k8s.io"
 
 typedef enum ObjectRole {
     ROLE_MAIN,
@@ -44,6 +50,13 @@ bool object_id_equal(ObjectId left, ObjectId right);
 // A key for tables.
 Text object_id_key(Arena *arena, ObjectId id);
 
+// A copy that owns its text.
+ObjectId object_id_copy(Arena *arena, ObjectId id);
+
+// Tables keyed by identity.
+void *object_table_get(const Table *table, ObjectId id);
+void object_table_put(Table *table, ObjectId id, void *value);
+
 // "Deployment hub/hub-operator".
 Text object_id_describe(Arena *arena, ObjectId id);
 
@@ -65,3 +78,4 @@ Text object_annotation(const Value *value, const char *key);
 
 // The entry of status.conditions with this type, or NULL.
 const Value *object_condition(const Value *value, const char *type);
+bool object_condition_holds(const Value *value, const char *type);

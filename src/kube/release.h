@@ -25,6 +25,7 @@ typedef struct Release {
     Objects objects;
     Objects duplicates; // the later copies that release_resolve took out
     Table index;
+    Table definitions;
 
     // Reading stopped at a fault, so objects are missing, and nothing may be concluded from their absence.
     bool incomplete;
@@ -55,6 +56,9 @@ void release_add_file(Release *release, const SourceFile *file, Findings *findin
 // Gives each namespaced object a namespace, takes it from each cluster-scoped one, and builds the index.
 // Scopes come from the release's CRDs, then `discovery` (may be NULL), then the built-in kinds.
 void release_resolve(Release *release, const Discovery *discovery);
+
+// The CustomResourceDefinition of this kind in the release, or NULL. The release may be NULL.
+const Object *release_find_definition(const Release *release, Text group, Text kind);
 
 // Prefers an object that is not a hook. The release may be NULL.
 Object *release_find(const Release *release, ObjectId id);

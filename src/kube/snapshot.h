@@ -47,6 +47,9 @@ Presence snapshot_presence(const Snapshot *snapshot, ObjectId id);
 Objects snapshot_list(Arena *arena, const Snapshot *snapshot, ObjectId scope);
 Objects snapshot_all(Arena *arena, const Snapshot *snapshot);
 
+// The CustomResourceDefinition of a kind that discovery knows, where it was read.
+Object *snapshot_definition(const Snapshot *snapshot, Text group, Text kind);
+
 typedef struct LogId {
     Text namespace;
     Text pod;

@@ -50,6 +50,14 @@ Value *value_new_map(Arena *arena) {
     return value_new(arena, VALUE_MAP);
 }
 
+Value *value_new_texts(Arena *arena, const Texts *texts) {
+    Value *list = value_new_list(arena);
+    for (size_t index = 0; index < texts->count; index++) {
+        value_push(arena, list, value_new_string(arena, texts->items[index]));
+    }
+    return list;
+}
+
 static uint32_t *map_slots(const Value *map) {
     return (uint32_t *)(map->members + map->capacity);
 }
@@ -272,6 +280,14 @@ Value *value_find_item(const Value *list, const char *path, Text wanted) {
         }
     }
     return NULL;
+}
+
+Texts value_texts(Arena *arena, const Value *list) {
+    Texts texts = {0};
+    for (size_t index = 0; index < value_length(list); index++) {
+        VECTOR_PUSH(arena, &texts, value_text(list->items[index]));
+    }
+    return texts;
 }
 
 bool value_has_text(const Value *list, Text wanted) {

@@ -65,6 +65,7 @@ Value *value_new_float(Arena *arena, double number);
 Value *value_new_string(Arena *arena, Text text);
 Value *value_new_list(Arena *arena);
 Value *value_new_map(Arena *arena);
+Value *value_new_texts(Arena *arena, const Texts *texts);
 
 // Changing. `arena` must live as long as the container does.
 void value_push(Arena *arena, Value *list, Value *item);
@@ -132,6 +133,9 @@ int64_t value_integer_at(const Value *value, const char *path, int64_t fallback)
 
 // The first item of a list whose string at `path` is `wanted`: value_find_item(conditions, "type", name).
 Value *value_find_item(const Value *list, const char *path, Text wanted);
+
+// The items of a list of strings.
+Texts value_texts(Arena *arena, const Value *list);
 
 // Whether a list holds this string.
 bool value_has_text(const Value *list, Text wanted);
