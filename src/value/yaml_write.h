@@ -6,3 +6,9 @@
 
 // One document, ending in a line break, with no "---".
 void yaml_write(Buffer *buffer, const Value *value);
+
+// As gopkg.in/yaml.v3 writes it, for Helm's toYamlPretty: lists are indented and long lines are not folded.
+void yaml_write_pretty(Buffer *buffer, const Value *value);
+
+// Like Go's strconv.FormatFloat(number, 'g', -1, 64) for a finite number: a million is 1e+06.
+void yaml_write_float(Buffer *buffer, double number);
