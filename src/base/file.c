@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -94,6 +95,29 @@ bool file_write(Text path, Text content, Error *error) {
         unlink(temporary.data);
         return false;
     }
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position) {
+    (void)status;
+    (void)type;
+    (void)position;
+    return remove(path);
+}
+
+static void remove_tree(void *path) {
+    (void)nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+bool file_temporary_folder(Arena *arena, Text *path, Error *error) {
+    const char *parent = getenv("TMPDIR");
+    Buffer name = {.arena = arena};
+    buffer_format(&name, "%s/refit.XXXXXX", parent && *parent == '/' ? parent : P_tmpdir);
+    *path = buffer_text(&name);
+    if (!mkdtemp(name.data)) {
+        return error_set(error, "cannot make a temporary folder: %s", strerror(errno));
+    }
+    arena_defer(arena, remove_tree, name.data);
     return true;
 }
 

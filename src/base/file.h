@@ -20,6 +20,9 @@ bool file_read_descriptor(Arena *arena, int descriptor, Text *content, Error *er
 // Writes a temporary file, readable by its owner alone, and renames it. Makes missing folders.
 bool file_write(Text path, Text content, Error *error);
 
+// A new private folder with an absolute path, removed with all that it holds when the arena is freed.
+bool file_temporary_folder(Arena *arena, Text *path, Error *error);
+
 // Says whether a walk takes a file or enters a folder. `relative` is below the root of the walk.
 typedef bool FileFilter(Text relative, FileKind kind, void *context);
 

@@ -17,6 +17,7 @@ typedef struct Flag {
     const char *help;     // NULL hides it from help
     const char *alias;
     const char *refusal; // for a flag of Helm's that refit does not honour: why, and what to do
+    const char *choices; // further values that a switch takes, separated by spaces; "none" is off
 } Flag;
 
 // Ends with a zeroed flag.
@@ -45,11 +46,14 @@ typedef struct Command {
     const char *examples;
     size_t least_arguments;
     size_t most_arguments;
-    const FlagGroup *groups[10]; // ends at the first NULL
+    const FlagGroup *groups[12]; // ends at the first NULL
     ExitStatus (*run)(const Invocation *invocation);
 } Command;
 
 // A command is defined in its own file as `const Command apply_command`, and listed in cli/main.c.
+
+// `words` is the command line without the program and the command.
+bool invocation_parse(Invocation *invocation, const Texts *words, Error *error);
 
 // By the flag's name. The last one given wins; flag_texts gives all.
 bool flag_given(const Invocation *invocation, const char *name);

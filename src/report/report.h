@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "kube/finding.h"
+#include "kube/redact.h"
 
 typedef enum ReportFormat {
     REPORT_TEXT,
@@ -14,6 +14,7 @@ typedef enum ReportFormat {
 typedef struct ReportStyle {
     ReportFormat format;
     bool color;
+    const Redactor *redactor; // hides these secrets wherever they turn up; may be NULL
 } ReportStyle;
 
 typedef enum Color {
@@ -37,7 +38,11 @@ void report_findings(Buffer *output, ReportStyle style, const Findings *findings
 // "1 error, 2 warnings." and `ending`, for the formats that people read.
 void report_summary(Buffer *output, ReportStyle style, const Findings *findings, const char *ending);
 
+// Indented, with a closing line break.
+void report_json(Buffer *output, const Value *value);
+
 // Aligned columns. The first row is the heading.
 typedef VECTOR(Texts) ReportRows;
 
 void report_table(Buffer *output, ReportStyle style, const ReportRows *rows);
+void report_add_row(Arena *arena, ReportRows *rows, const Text *cells, size_t count);

@@ -1,12 +1,12 @@
 #include "value/json.h"
 
 #include "base/limits.h"
+#include "base/unicode.h"
 #include "value/builder.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
-#include <utf8proc.h>
 
 typedef struct Reader {
     Builder builder;
@@ -81,8 +81,7 @@ static size_t unescape(Buffer *output, Text text) {
     int32_t low = code_unit(text_from(text, 6));
     bool pair = point >= 0xD800 && point < 0xDC00 && low >= 0xDC00 && low < 0xE000;
     point = pair ? 0x10000 + ((point - 0xD800) << 10) + (low - 0xDC00) : point;
-    point = utf8proc_codepoint_valid(point) ? point : 0xFFFD;
-    output->length += (size_t)utf8proc_encode_char(point, (utf8proc_uint8_t *)buffer_reserve(output, 4));
+    buffer_add_rune(output, point);
     return pair ? 12 : 6;
 }
 

@@ -1,10 +1,10 @@
 #include "value/json.h"
 
+#include "base/unicode.h"
 #include "value/scalar.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <utf8proc.h>
 
 static bool is_plain(unsigned char byte, JsonStyle style) {
     if (style.escape_html && (byte == '<' || byte == '>' || byte == '&')) {
@@ -23,19 +23,15 @@ static size_t write_character(Buffer *buffer, Text text) {
         buffer_add_byte(buffer, letters[meaning - meanings]);
         return 1;
     }
-    utf8proc_int32_t point = 0;
-    utf8proc_ssize_t length =
-        utf8proc_iterate((const utf8proc_uint8_t *)text.data, (utf8proc_ssize_t)text.length, &point);
-    if (length < 1) {
-        buffer_add_string(buffer, "\\ufffd");
-        return 1;
-    }
-    if (point < 0x80 || point == 0x2028 || point == 0x2029) {
+    Text rest = text;
+    Rune point = rune_next(&rest);
+    size_t length = text.length - rest.length;
+    if (length == 1 || point == 0x2028 || point == 0x2029) {
         buffer_format(buffer, "\\u%04x", (unsigned)point);
     } else {
-        buffer_add(buffer, text_slice(text, 0, (size_t)length));
+        buffer_add(buffer, text_slice(text, 0, length));
     }
-    return (size_t)length;
+    return length;
 }
 
 void json_write_string(Buffer *buffer, Text text, JsonStyle style) {

@@ -1,0 +1,151 @@
+#include "check/rule.h"
+#include "cli/chart_flags.h"
+#include "cli/commands.h"
+#include "cli/common.h"
+#include "cli/source_flags.h"
+#include "kube/schema.h"
+#include "source/git.h"
+
+static const FlagGroup check_flags = {
+    "Comparing",
+    (const Flag[]){
+        {"from", 0, "OLD", "the release that is upgraded: a source, or git:REVISION for the same path then"},
+        {"crds", 0, "PATH", "CRDs to hold custom resources to"},
+        {0},
+    },
+};
+
+typedef struct Check {
+    const Invocation *invocation;
+    Releases old_releases;
+    Releases new_releases;
+    Findings findings;
+    Schemas *schemas;
+    int minor;
+} Check;
+
+// The old release's own faults are past, and matter only where they leave nothing to compare with.
+static bool load_old(Check *check, const SourceRequest *request, Text from, Error *error) {
+    Arena *arena = check->invocation->arena;
+    Findings findings = {.arena = arena};
+    SourceRequest old = *request;
+    old.path = from;
+    Text revision = text_without_prefix(from, TEXT("git:"));
+    if (revision.length < from.length
+            ? !source_load_revision(arena, request, revision, &check->old_releases, &findings, error)
+            : !source_load(arena, &old, &check->old_releases, &findings, error)) {
+        return false;
+    }
+    bool incomplete = check->old_releases.count && check->old_releases.items[0]->incomplete;
+    for (size_t index = 0; incomplete && index < findings.count; index++) {
+        Finding *finding = findings.items[index];
+        if (finding->severity == SEVERITY_ERROR) {
+            finding->message = text_format(arena, "in the old release, %.*s", TEXT_ARG(finding->message));
+            VECTOR_PUSH(arena, &check->findings, finding);
+        }
+    }
+    return true;
+}
+
+static bool load_definitions(Check *check, Error *error) {
+    Arena *arena = check->invocation->arena;
+    check->schemas = schemas_new(arena, check->minor, &check->new_releases, NULL);
+    Texts paths = flag_texts(check->invocation, "crds");
+    Releases releases = {0};
+    for (size_t index = 0; index < paths.count; index++) {
+        SourceRequest request = {.path = paths.items[index], .chart = &(ChartOptions){0}};
+        if (!source_load(arena, &request, &releases, &check->findings, error)) {
+            return false;
+        }
+    }
+    for (size_t index = 0; index < releases.count; index++) {
+        schemas_add_definitions(check->schemas, &releases.items[index]->objects);
+    }
+    return true;
+}
+
+static bool load(Check *check, Error *error) {
+    const Invocation *invocation = check->invocation;
+    Text from = flag_text(invocation, "from");
+    SourceRequest request;
+    if (!cli_kube_minor(invocation, &check->minor, error) ||
+        !cli_source_request(invocation, invocation->arguments.items[0], &request, error)) {
+        return false;
+    }
+    if (text_is(from, "-") && text_is(request.path, "-")) {
+        return error_set(error, "only one of the two releases can come from standard input");
+    }
+    if (flag_given(invocation, "from") && !load_old(check, &request, from, error)) {
+        return false;
+    }
+    request.previous = check->old_releases.count ? check->old_releases.items[0] : NULL;
+    request.revision = request.previous ? 2 : 1;
+    request.probe = true;
+    return source_load(invocation->arena, &request, &check->new_releases, &check->findings, error) &&
+           load_definitions(check, error);
+}
+
+// Says how many objects were checked.
+static size_t check_release(Check *check, const Release *release, Redactor *redactor) {
+    const Release *old = check->old_releases.count ? check->old_releases.items[0] : NULL;
+    redactor_add_release(redactor, old);
+    redactor_add_release(redactor, release);
+    old = old && old->incomplete ? NULL : old;
+    Facts facts = {
+        .operation = old ? OPERATION_UPGRADE : OPERATION_INSTALL,
+        .deployer = DEPLOYER_ANY,
+        .old_release = old,
+        .new_release = release,
+        .graph = &check->new_releases,
+        .changes = changes_between(check->invocation->arena, old, release),
+        .kube_minor = check->minor,
+        .schemas = check->schemas,
+        .command = text_format(release->arena, "refit apply NAME %s",
+                               text_shell_word(release->arena, release->source).data),
+    };
+    rules_check(&facts, &check->findings);
+    return release->objects.count;
+}
+
+static ExitStatus run(const Invocation *invocation) {
+    Arena *arena = invocation->arena;
+    Check check = {.invocation = invocation, .findings = {.arena = arena}};
+    ReportStyle style;
+    Verdict verdict;
+    Error error;
+    if (!cli_report_style(invocation, &style, &error) || !cli_read_verdict(invocation, &verdict, &error) ||
+        !load(&check, &error)) {
+        return cli_fail(&error);
+    }
+    Redactor *redactor = redactor_new(arena);
+    size_t count = 0;
+    for (size_t index = 0; index < check.new_releases.count; index++) {
+        count += check_release(&check, check.new_releases.items[index], redactor);
+    }
+    bool passes = verdict_passes(&verdict, &check.findings);
+    Buffer output = {.arena = arena};
+    style.redactor = redactor;
+    report_findings(&output, style, &check.findings, NULL);
+    report_summary(&output, style, &check.findings,
+                   text_format(arena, "Checked %zu object%s%s.", count, text_plural(count),
+                               check.findings.count ? "" : ": no findings")
+                       .data);
+    cli_print(buffer_text(&output));
+    return passes ? EXIT_CLEAN : EXIT_FOUND;
+}
+
+const Command check_command = {
+    .name = "check",
+    .usage = "SOURCE [--from OLD]",
+    .summary = "find what will break, with no cluster",
+    .description =
+        "Finds what will break from the releases alone, whether Helm, kubectl or refit deploys them.\n"
+        "With --from it also judges the upgrade from the old release to the new one.",
+    .examples = "refit check manifests/\n"
+                "refit check v2.yaml --from v1.yaml\n"
+                "refit check ./chart --from git:main --kube-version 1.31 -o github",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .groups = {&check_flags, &offline_flags, &verdict_flags, &chart_flags, &output_flags},
+    .run = run,
+};

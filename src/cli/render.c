@@ -1,0 +1,84 @@
+#include "check/rule.h"
+#include "cli/chart_flags.h"
+#include "cli/commands.h"
+#include "cli/common.h"
+#include "cli/source_flags.h"
+#include "value/yaml_write.h"
+
+static void write_yaml(Buffer *output, const Release *release) {
+    if (release->format == RELEASE_CHART) {
+        cli_print(release->rendered);
+        return;
+    }
+    for (size_t index = 0; index < release->objects.count; index++) {
+        buffer_add_string(output, "---\n");
+        yaml_write(output, release->objects.items[index]->value);
+    }
+}
+
+static Value *as_list(Arena *arena, const Releases *releases) {
+    Value *items = value_new_list(arena);
+    for (size_t release = 0; release < releases->count; release++) {
+        const Objects *objects = &releases->items[release]->objects;
+        for (size_t index = 0; index < objects->count; index++) {
+            value_push(arena, items, objects->items[index]->value);
+        }
+    }
+    Value *list = value_new_map(arena);
+    value_set_text(arena, list, "apiVersion", TEXT("v1"));
+    value_set_text(arena, list, "kind", TEXT("List"));
+    value_set(arena, list, "items", items);
+    return list;
+}
+
+static ExitStatus run(const Invocation *invocation) {
+    Arena *arena = invocation->arena;
+    Findings findings = {.arena = arena};
+    Releases releases = {0};
+    SourceRequest request;
+    ReportStyle style;
+    Error error;
+    if (!cli_plain_style(invocation, &style, &error) ||
+        !cli_source_request(invocation, invocation->arguments.items[0], &request, &error) ||
+        !source_load(arena, &request, &releases, &findings, &error)) {
+        return cli_fail(&error);
+    }
+    for (size_t index = 0; index < releases.count; index++) {
+        // A chart's text holds both copies; elsewhere one would be left out.
+        if (releases.items[index]->format != RELEASE_CHART || style.format == REPORT_JSON) {
+            rules_find(TEXT("duplicate-object"))
+                ->check(&(Facts){.new_release = releases.items[index]}, &findings);
+        }
+    }
+    Buffer output = {.arena = arena};
+    report_findings(&output, cli_progress_style(invocation), &findings, NULL);
+    cli_print_progress(buffer_text(&output));
+    if (findings_count(&findings, SEVERITY_ERROR)) {
+        return EXIT_FOUND;
+    }
+    output.length = 0;
+    if (style.format == REPORT_JSON) {
+        report_json(&output, as_list(arena, &releases));
+    }
+    for (size_t index = 0; index < releases.count && style.format != REPORT_JSON; index++) {
+        write_yaml(&output, releases.items[index]);
+    }
+    cli_print(buffer_text(&output));
+    return EXIT_CLEAN;
+}
+
+const Command render_command = {
+    .name = "render",
+    .usage = "SOURCE",
+    .summary = "print a release's objects",
+    .description =
+        "Prints the objects of a release, with no cluster. For a chart this is what `helm template` prints.\n"
+        "It is the only command that shows the values of Secrets.",
+    .examples = "refit render manifests/\n"
+                "refit render ./chart --name shop -f production.yaml\n"
+                "refit render manifests/ -o json",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .groups = {&offline_flags, &chart_flags, &chart_print_flags, &output_flags},
+    .run = run,
+};

@@ -1,0 +1,39 @@
+#include "cli/source_flags.h"
+
+#include "cli/chart_flags.h"
+
+const FlagGroup offline_flags = {
+    "Release",
+    (const Flag[]){
+        {"namespace", 'n', "NAME", "the namespace of objects that name none (default: default)"},
+        {"name", 0, "NAME", "the release's name, for a chart"},
+        {"kube-version", 0, "VERSION", "the Kubernetes version to judge against, such as 1.31"},
+        {0},
+    },
+};
+
+bool cli_source_request(const Invocation *invocation, Text path, SourceRequest *request, Error *error) {
+    ChartOptions *chart = ARENA_NEW(invocation->arena, ChartOptions);
+    *request = (SourceRequest){.path = path,
+                               .name = flag_text(invocation, "name"),
+                               .namespace = text_or(flag_text(invocation, "namespace"), TEXT("default")),
+                               .chart = chart,
+                               .kube_version = flag_text(invocation, "kube-version")};
+    return chart_options_from_flags(invocation, chart, error);
+}
+
+bool cli_kube_minor(const Invocation *invocation, int *minor, Error *error) {
+    Text version = flag_text(invocation, "kube-version");
+    Text rest = text_without_prefix(version, TEXT("v"));
+    Text major = {0};
+    Text second = {0};
+    int64_t number = 0;
+    if (version.length &&
+        (!text_next(&rest, '.', &major) || !text_is(major, "1") || !text_next(&rest, '.', &second) ||
+         !text_to_integer(text_without_suffix(second, TEXT("+")), &number) || number < 1 || number > 999)) {
+        return error_set(error, "--kube-version takes a version such as 1.31, not \"%.*s\"",
+                         TEXT_ARG(version));
+    }
+    *minor = (int)number;
+    return true;
+}

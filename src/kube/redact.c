@@ -1,0 +1,173 @@
+#include "kube/redact.h"
+
+#include "base/buffer.h"
+#include "base/codec.h"
+
+#include <ctype.h>
+
+// A short secret is hidden only where it stands as a word; a longer one anywhere.
+enum {
+    PREFIX_LENGTH = 4,
+    SHORTEST_ANYWHERE = 8,
+    SHORTEST_LINE = 16
+};
+
+// Secrets with one prefix are told apart by their length and then by the table, so many do not slow a search.
+typedef VECTOR(size_t) Lengths;
+
+struct Redactor {
+    Arena *arena;
+    Table secrets;
+    Table prefixes;
+};
+
+Redactor *redactor_new(Arena *arena) {
+    Redactor *redactor = ARENA_NEW(arena, Redactor);
+    *redactor = (Redactor){.arena = arena, .secrets = {.arena = arena}, .prefixes = {.arena = arena}};
+    return redactor;
+}
+
+static void add_pattern(Redactor *redactor, Text pattern) {
+    if (pattern.length < PREFIX_LENGTH || table_get(&redactor->secrets, pattern)) {
+        return;
+    }
+    pattern = text_copy(redactor->arena, pattern);
+    table_add(&redactor->secrets, pattern);
+    Text prefix = text_slice(pattern, 0, PREFIX_LENGTH);
+    Lengths *lengths = table_get(&redactor->prefixes, prefix);
+    if (!lengths) {
+        lengths = ARENA_NEW(redactor->arena, Lengths);
+        table_put(&redactor->prefixes, prefix, lengths);
+    }
+    for (size_t index = 0; index < lengths->count; index++) {
+        if (lengths->items[index] == pattern.length) {
+            return;
+        }
+    }
+    VECTOR_PUSH(redactor->arena, lengths, pattern.length);
+}
+
+void redactor_add(Redactor *redactor, Text secret) {
+    SCRATCH(scratch);
+    if (text_trim(secret).length < PREFIX_LENGTH) {
+        return;
+    }
+    add_pattern(redactor, text_trim(secret));
+    add_pattern(redactor, base64_encode(scratch, secret));
+    // A key reaches a log one line at a time.
+    Text line;
+    while (text_next(&secret, '\n', &line)) {
+        line = text_trim(line);
+        if (line.length >= SHORTEST_LINE && !text_contains(line, TEXT(" "))) {
+            add_pattern(redactor, line);
+        }
+    }
+}
+
+// A plain word such as "postgres" under a key such as "username": hiding it would hide names and images too.
+static bool is_public_word(Text key, Text value) {
+    static const char *const keys[] = {"user", "username", "database",  "dbname",
+                                       "host", "port",     "namespace", "type"};
+    SCRATCH(scratch);
+    bool public = text_among(value, "true false");
+    for (size_t index = 0; index < COUNT_OF(keys); index++) {
+        public = public || text_ends_with(text_lower(scratch, key), text_of(keys[index]));
+    }
+    return public && value.length < 12 &&
+           strspn(text_string(scratch, value), "abcdefghijklmnopqrstuvwxyz0123456789") == value.length;
+}
+
+static void add_entries(Redactor *redactor, const Value *entries, bool encoded) {
+    SCRATCH(scratch);
+    for (size_t index = 0; index < value_member_count(entries); index++) {
+        const Value *entry = entries->members[index].value;
+        Text secret = entry->kind < VALUE_STRING ? text_of(entry->spelling) : value_text(entry);
+        Text decoded;
+        if (encoded && base64_decode(scratch, secret, &decoded)) {
+            secret = decoded;
+        }
+        if (!is_public_word(entries->members[index].key, secret)) {
+            redactor_add(redactor, secret);
+        }
+    }
+}
+
+void redactor_add_object(Redactor *redactor, const Object *object) {
+    if (object_is(object, "Secret")) {
+        add_entries(redactor, value_at(object->value, "data"), true);
+        add_entries(redactor, value_at(object->value, "stringData"), false);
+    }
+}
+
+void redactor_add_release(Redactor *redactor, const Release *release) {
+    for (size_t index = 0; release && index < release->objects.count; index++) {
+        redactor_add_object(redactor, release->objects.items[index]);
+    }
+    for (size_t index = 0; release && index < release->duplicates.count; index++) {
+        redactor_add_object(redactor, release->duplicates.items[index]);
+    }
+}
+
+static bool is_word_byte(Text text, size_t offset) {
+    return offset < text.length && isalnum((unsigned char)text.data[offset]);
+}
+
+// The length of the longest secret that starts at `offset`, or 0.
+static size_t secret_at(const Redactor *redactor, Text text, size_t offset) {
+    const Lengths *lengths = table_get(&redactor->prefixes, text_slice(text, offset, offset + PREFIX_LENGTH));
+    size_t longest = 0;
+    for (size_t index = 0; lengths && index < lengths->count; index++) {
+        size_t length = lengths->items[index];
+        bool inside_word = is_word_byte(text, offset - 1) || is_word_byte(text, offset + length);
+        if (length > longest && offset + length <= text.length &&
+            (length >= SHORTEST_ANYWHERE || !inside_word) &&
+            table_get(&redactor->secrets, text_slice(text, offset, offset + length))) {
+            longest = length;
+        }
+    }
+    return longest;
+}
+
+Text redact_text(Arena *arena, const Redactor *redactor, Text text) {
+    Buffer output = {.arena = arena};
+    size_t copied = 0;
+    for (size_t offset = 0; redactor && redactor->secrets.count && offset < text.length; offset++) {
+        size_t length = secret_at(redactor, text, offset);
+        // One that overlaps the last extends it.
+        if (length && offset >= copied) {
+            buffer_add(&output, text_slice(text, copied, offset));
+            buffer_add_string(&output, REDACTED);
+        }
+        copied = length && offset + length > copied ? offset + length : copied;
+    }
+    if (!copied) {
+        return text;
+    }
+    buffer_add(&output, text_from(text, copied));
+    return buffer_text(&output);
+}
+
+Value *redact_value(Arena *arena, const Redactor *redactor, const Value *value) {
+    Value *copy = value_copy_shallow(arena, value);
+    if (value_is(copy, VALUE_STRING)) {
+        copy->text = redact_text(arena, redactor, copy->text);
+    }
+    for (size_t index = 0; index < value_length(copy); index++) {
+        copy->items[index] = redact_value(arena, redactor, copy->items[index]);
+    }
+    for (size_t index = 0; index < value_member_count(copy); index++) {
+        copy->members[index].value = redact_value(arena, redactor, copy->members[index].value);
+    }
+    return copy;
+}
+
+void redact_finding(const Redactor *redactor, Finding *finding) {
+    Text *texts[] = {&finding->message, &finding->fix, &finding->label, &finding->related_label};
+    for (size_t index = 0; index < COUNT_OF(texts); index++) {
+        *texts[index] = redact_text(finding->arena, redactor, *texts[index]);
+    }
+    for (size_t index = 0; index < finding->evidence.count; index++) {
+        finding->evidence.items[index] =
+            redact_text(finding->arena, redactor, finding->evidence.items[index]);
+    }
+}

@@ -1,0 +1,10 @@
+// Builds a kustomization with the installed kustomize or kubectl.
+#pragma once
+
+#include "base/error.h"
+#include "kube/release.h"
+
+bool kustomize_is_file(Text path);
+
+// Adds the objects of the kustomization in this file. A build that fails is a finding.
+bool kustomize_build(Release *release, Text file, Findings *findings, Error *error);
