@@ -26,6 +26,7 @@ typedef struct Schema {
     const Value *custom; // a node of an openAPIV3Schema
     uint32_t minors;     // the Kubernetes versions that count, as in kube/schema_table.h
     bool resource;       // a whole custom resource, which has apiVersion, kind and metadata without saying so
+    bool open;           // of an old CRD that keeps unknown fields everywhere
 } Schema;
 
 // The built-in kinds of a minor (0: the newest), and the CRDs that will be in force: those of `releases`
@@ -40,6 +41,9 @@ int schemas_minor(const Schemas *schemas);
 const Object *schemas_definition(const Schemas *schemas, ObjectId resource);
 Schema schemas_find(const Schemas *schemas, const Object *object);
 
+// The group and kind that a CRD defines, as a scope for a Snapshot.
+ObjectId definition_resources(const Value *definition);
+
 // The entry of a CRD's spec.versions, or NULL, and the schema that it gives its resources.
 const Value *definition_version(const Value *definition, Text version);
 Schema definition_schema(const Value *definition, Text version);
@@ -53,12 +57,19 @@ Text schema_name(Schema schema);
 // Of a structure's field or a map's value; not known where there is no such field.
 Schema schema_member(Schema schema, Text key);
 Schema schema_item(Schema list);
+
+// Follows keys separated by dots, as value_at does.
+Schema schema_at(Schema schema, const char *path);
+
 Texts schema_field_names(Arena *arena, Schema structure);
+bool schema_keeps_unknown(Schema structure);
 
 // The fields that tell a list's items apart under server-side apply; none where the list is not keyed.
 Texts schema_list_keys(Arena *arena, Schema list);
+bool schema_is_keyed(Schema list);
 
 // The values of an item's keys, with defaults filled in, as one text for tables and messages.
+// In a list that is not keyed, the item itself.
 Text schema_item_key(Arena *arena, Schema list, const Value *item);
 
 // A list of scalars that are merged one by one, and may not repeat.

@@ -1,0 +1,71 @@
+#include "check/rule.h"
+
+// In the order in which they run. A rule may stay silent about an object that an earlier one has faulted.
+// clang-format off
+#define RULES(X) \
+    X(syntax) \
+    X(required_setting) \
+    X(values_type) \
+    X(version_skew) \
+    X(immutable_field) \
+    // server_refused stays last: it speaks only where no other rule has.
+// clang-format on
+
+#define DECLARE(name) extern const Rule name##_rule;
+#define ADDRESS(name) &name##_rule,
+
+RULES(DECLARE)
+
+static const Rule *const ALL[] = {RULES(ADDRESS)};
+
+size_t rules_count(void) {
+    return COUNT_OF(ALL);
+}
+
+const Rule *rules_at(size_t index) {
+    return ALL[index];
+}
+
+const Rule *rules_find(Text id) {
+    for (size_t index = 0; index < COUNT_OF(ALL); index++) {
+        if (text_is(id, ALL[index]->id)) {
+            return ALL[index];
+        }
+    }
+    return NULL;
+}
+
+static bool accepts(const Object *object, const char *rule) {
+    Text rest = object ? object_annotation(object->value, "refit.dev/allow") : (Text){0};
+    Text id;
+    while (text_next(&rest, ',', &id)) {
+        if (text_is(text_trim(id), rule)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// An object that stays speaks through the new release alone, so taking the annotation out takes effect.
+static bool is_accepted(const Facts *facts, const Finding *finding) {
+    const Object *wanted = release_find(facts->new_release, finding->object);
+    if (wanted) {
+        return accepts(wanted, finding->rule);
+    }
+    return accepts(release_find(facts->old_release, finding->object), finding->rule) ||
+           accepts(snapshot_get(facts->cluster, finding->object), finding->rule);
+}
+
+void rules_check(const Facts *facts, Findings *findings) {
+    for (size_t index = 0; index < COUNT_OF(ALL); index++) {
+        if (ALL[index]->check) {
+            ALL[index]->check(facts, findings);
+        }
+    }
+    for (size_t index = 0; index < findings->count; index++) {
+        Finding *finding = findings->items[index];
+        if (finding->object.kind.length && is_accepted(facts, finding)) {
+            finding->allowed = true;
+        }
+    }
+}
