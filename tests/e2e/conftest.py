@@ -29,6 +29,8 @@ import pytest
 
 import harness
 from harness import ROOT, Cluster, Lab, Program
+from relay import Relay
+from scenario import Release
 
 USER_SETTINGS = re.compile(r"HELM_|XDG_|KUBE|DOCKER_|REGISTRY_|GITHUB_|NO_COLOR|CLICOLOR|FORCE_COLOR|(?i:\w+_proxy$)")
 
@@ -189,3 +191,21 @@ def own_pods(pytestconfig, session_folder, enter):
             yield enter(lab)
         finally:
             harness.join_network(shared_network)
+
+
+@pytest.fixture
+def cluster(request):
+    """The cluster that the test names, or else `api`."""
+    named = [name for name in ("pods", "own_api", "own_pods") if name in request.fixturenames]
+    return request.getfixturevalue(named[0] if named else "api")
+
+
+@pytest.fixture
+def app(refit, cluster, tmp_path):
+    return Release(refit, cluster, tmp_path)
+
+
+@pytest.fixture
+def relay(cluster):
+    with Relay(cluster) as server:
+        yield server

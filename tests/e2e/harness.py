@@ -102,11 +102,15 @@ class Program:
 kubectl = Program("kubectl")
 
 
+class Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data):
+        return True
+
+
 def to_yaml(*documents):
     """Joins objects, and YAML that is already text, into one stream."""
-    return "---\n".join(
-        document if isinstance(document, str) else yaml.safe_dump(document, sort_keys=False) for document in documents
-    )
+    texts = [item if isinstance(item, str) else yaml.dump(item, Dumper=Dumper, sort_keys=False) for item in documents]
+    return "---\n".join(texts)
 
 
 def eventually(probe, what="the condition"):
