@@ -32,6 +32,12 @@ Text api_server(const Api *api);
 // The time by the server's clock, from the Date of its answers; ours until one has come.
 Milliseconds api_time(const Api *api);
 
+// For how long no request has got through; 0 while all is well. Watches go on trying in silence.
+Milliseconds api_outage(const Api *api);
+
+// What to do about a 401, for this user's kind of credentials.
+Text api_login_advice(const Api *api);
+
 // To run other requests, such as a registry's, in the same loop.
 Http *api_http(Api *api);
 
@@ -55,9 +61,12 @@ typedef struct ApiRequest {
     Text path;                // with its query
     const char *content_type; // NULL is JSON
     Text body;
-    Arena *arena;       // keeps the response; NULL means that it lives only until `done` returns
-    bool metadata_only; // asks for PartialObjectMetadata
-    bool urgent;        // a heartbeat: skips the queue, has a short timeout and is not retried
+    Arena *arena;          // keeps the response; NULL means that it lives only until `done` returns
+    bool metadata_only;    // asks for PartialObjectMetadata
+    bool urgent;           // a heartbeat: skips the queue, has a short timeout and is not retried
+    const char *accept;    // NULL is JSON
+    Milliseconds timeout;  // of one try; 0 is a little over the server's own minute
+    Milliseconds patience; // how long faults that may pass are retried; 0 is 30 seconds
     // If set, it is asked before every try, and the request stays queued while it says no.
     bool (*may_send)(void *context);
     ApiDone *done;

@@ -21,6 +21,8 @@ typedef struct ApiList {
     // `complete` is false after a failure, or where `most` left some out.
     void (*done)(const ApiResponse *last, bool complete, void *context);
     void *context;
+    // If set, is told when the list starts again: what was seen so far may since have been deleted.
+    void (*restarted)(void *context);
 } ApiList;
 
 void api_list(Api *api, const ApiList *list);

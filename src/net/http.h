@@ -15,6 +15,7 @@ typedef struct HttpTransport {
     Text server_name; // to verify and send in place of the URL's host
     Text proxy;       // empty means the proxy variables
     bool insecure;
+    bool trust_system; // as well as `authorities`
 } HttpTransport;
 
 typedef struct HttpResponse {
@@ -22,6 +23,10 @@ typedef struct HttpResponse {
     Text failure; // why none came, or why the body is cut short
     Text headers;
     Text body;
+    unsigned sends;   // times it went out: 0 with no connection, more than 1 where a kept one was dead
+    bool multiplexed; // HTTP/2
+    bool untrusted;   // the server's certificate did not verify
+    bool not_tls;     // something answered, but the TLS handshake failed
 } HttpResponse;
 
 typedef struct HttpRequest {
@@ -31,7 +36,10 @@ typedef struct HttpRequest {
     Text body;
     const HttpTransport *transport; // NULL is the default
     Milliseconds timeout;           // 0 is none
+    Milliseconds connect_timeout;   // to look the host up, connect and shake hands; 0 is 10 seconds
+    size_t body_limit;              // 0 is LIMIT_FILE_BYTES
     bool follow_redirects;          // credentials stay with the first host
+    bool compress;                  // accept gzip, and undo it
     // If set, gets the body of a 2xx answer as it arrives.
     void (*receive)(Text chunk, void *context);
     // The response lives until this returns.
@@ -54,7 +62,14 @@ void http_poll(Http *http, Milliseconds timeout);
 // One request, to its end; `done` is not used. Fails only where no whole answer came.
 bool http_fetch(Arena *arena, Http *http, const HttpRequest *request, HttpResponse *response, Error *error);
 
+// The first header of this name, or the empty Text.
 Text http_header(const HttpResponse *response, const char *name);
+
+// Moves the next header of this name out of `headers`; false once there is none.
+bool http_next_header(Text *headers, const char *name, Text *value);
+
+// Whether the text has no control character, with which it could end a header and start another.
+bool http_header_is_safe(Text text);
 
 // Percent-encodes a path segment or a query value.
 Text http_escape(Arena *arena, Text text);
