@@ -4,6 +4,7 @@
 // clang-format off
 #define RULES(X) \
     X(syntax) \
+    X(duplicate_object) \
     X(required_setting) \
     X(values_type) \
     X(version_skew) \

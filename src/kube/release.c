@@ -96,17 +96,23 @@ void release_add_document(Release *release, Value *document, Findings *findings)
     }
 }
 
-static void report_repeated(Release *release, const RepeatedKey *repeated, Findings *findings) {
-    // Two kinds in one map are two objects with no "---" between them, and the first would be lost.
-    bool merged = text_is(repeated->key, "kind") && repeated->second.column == 1;
-    Finding *finding = findings_add(findings, "syntax", merged ? SEVERITY_ERROR : SEVERITY_WARNING,
-                                    "the key %.*s stands twice in one map, and only the last counts",
-                                    TEXT_ARG(repeated->key));
-    finding->location = location_resolve(repeated->second);
-    finding->related = location_resolve(repeated->first);
-    finding->related_label = TEXT("this one is ignored");
-    finding_set_fix(finding, merged ? "put a line with --- between the two objects" : "remove one of them");
-    release->incomplete = release->incomplete || merged;
+bool release_report_repeated(const RepeatedKeys *keys, Findings *findings) {
+    bool loses_object = false;
+    for (size_t index = 0; index < keys->count; index++) {
+        const RepeatedKey *repeated = &keys->items[index];
+        // Two kinds in one map are two objects with no "---" between them, and the first would be lost.
+        bool merged = text_is(repeated->key, "kind") && repeated->second.column == 1;
+        Finding *finding = findings_add(findings, "syntax", merged ? SEVERITY_ERROR : SEVERITY_WARNING,
+                                        "the key %.*s stands twice in one map, and only the last counts",
+                                        TEXT_ARG(repeated->key));
+        finding->location = location_resolve(repeated->second);
+        finding->related = location_resolve(repeated->first);
+        finding->related_label = TEXT("this one is ignored");
+        finding_set_fix(finding,
+                        merged ? "put a line with --- between the two objects" : "remove one of them");
+        loses_object = loses_object || merged;
+    }
+    return loses_object;
 }
 
 void release_add_file(Release *release, const SourceFile *file, Findings *findings) {
@@ -116,9 +122,7 @@ void release_add_file(Release *release, const SourceFile *file, Findings *findin
     if (!yaml_parse_file(release->arena, file, &documents, &repeated, &error)) {
         add_fault(release, findings, location_resolve(error.location), error.message);
     }
-    for (size_t index = 0; index < repeated.count; index++) {
-        report_repeated(release, &repeated.items[index], findings);
-    }
+    release->incomplete = release_report_repeated(&repeated, findings) || release->incomplete;
     for (size_t index = 0; index < documents.count; index++) {
         release_add_document(release, documents.items[index], findings);
     }

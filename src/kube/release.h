@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "kube/discovery.h"
 #include "kube/finding.h"
+#include "value/json.h"
 
 // Decides the names of the record, the ownership marks and the field manager.
 typedef enum ReleaseFormat {
@@ -49,6 +50,9 @@ Release *release_new(Arena *arena, Text name, Text namespace, ReleaseFormat form
 // Adds the objects of one parsed document, opening a `kind: List`. What is not an object is a `syntax`
 // finding. They are appended to `objects`, where the caller may then set their role.
 void release_add_document(Release *release, Value *document, Findings *findings);
+
+// Reports each as a `syntax` finding, and says whether one of them hides a whole object.
+bool release_report_repeated(const RepeatedKeys *keys, Findings *findings);
 
 // Parses YAML or JSON and adds every document. Faults and repeated keys are `syntax` findings.
 void release_add_file(Release *release, const SourceFile *file, Findings *findings);
