@@ -35,7 +35,7 @@ static inline const char *text_data(Text text) {
 }
 
 static inline bool text_equal(Text left, Text right) {
-    return left.length == right.length && memcmp(text_data(left), text_data(right), left.length) == 0;
+    return left.length == right.length && (!left.length || memcmp(left.data, right.data, left.length) == 0);
 }
 
 static inline bool text_is(Text text, const char *string) {
