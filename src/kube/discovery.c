@@ -75,3 +75,17 @@ ApiKind api_kind_of_definition(Arena *arena, const Value *definition, Text versi
         .listable = true,
     };
 }
+
+Text kind_plural(Arena *arena, Text kind) {
+    Text word = text_lower(arena, kind);
+    Text ending = text_from(word, word.length < 2 ? 0 : word.length - 2);
+    if (text_is(word, "endpoints")) {
+        return word;
+    }
+    if (text_ends_with(word, TEXT("y")) && !text_among(ending, "ay ey oy uy")) {
+        return text_format(arena, "%.*sies", TEXT_ARG(text_without_suffix(word, TEXT("y"))));
+    }
+    bool hisses =
+        text_ends_with(word, TEXT("s")) || text_ends_with(word, TEXT("x")) || text_among(ending, "ch sh");
+    return text_format(arena, "%s%s", word.data, hisses ? "es" : "s");
+}

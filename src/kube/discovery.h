@@ -45,3 +45,6 @@ ObjectId api_kind_definition_id(Arena *arena, const ApiKind *kind);
 
 // What a CustomResourceDefinition will serve under `version`.
 ApiKind api_kind_of_definition(Arena *arena, const Value *definition, Text version);
+
+// The plural that a kind usually has in URLs and in RBAC, for where no server or CRD says.
+Text kind_plural(Arena *arena, Text kind);
