@@ -32,7 +32,9 @@ from harness import ROOT, Cluster, Lab, Program
 from relay import Relay
 from scenario import Release
 
-USER_SETTINGS = re.compile(r"HELM_|XDG_|KUBE|DOCKER_|REGISTRY_|GITHUB_|NO_COLOR|CLICOLOR|FORCE_COLOR|(?i:\w+_proxy$)")
+USER_SETTINGS = re.compile(
+    r"CI$|HELM_|XDG_|KUBE|DOCKER_|REGISTRY_|GITHUB_|NO_COLOR|CLICOLOR|FORCE_COLOR|(?i:\w+_proxy$)"
+)
 
 
 def ask_tools(script):
@@ -44,7 +46,7 @@ def pytest_configure(config):
     os.environ["REFIT"] = os.path.abspath(os.environ.get("REFIT", ROOT / "build" / "refit"))
     os.environ["LAB_TOOLS"], os.environ["PATH"] = ask_tools('echo "$LAB_TOOLS"; echo "$PATH"').splitlines()
     config.running_lab = Lab(os.environ["REFIT_LAB"]) if os.environ.get("REFIT_LAB") else None
-    config.skips_fail = os.environ.pop("CI", None) == "true"
+    config.skips_fail = os.environ.get("CI") == "true"
     config.is_isolated = harness.leave_the_network() if not config.running_lab else os.geteuid() == 0
     if config.running_lab:
         config.running_lab.join_network()
