@@ -24,8 +24,7 @@ Text api_version_version(Text api_version) {
     return text_cut(api_version, TEXT("/"), &group, &version) ? version : api_version;
 }
 
-// These kinds moved out of the group `extensions`, and stayed the same objects.
-static Text lasting_group(ObjectId id) {
+Text object_id_lasting_group(ObjectId id) {
     if (!text_equal(id.group, TEXT("extensions"))) {
         return id.group;
     }
@@ -41,15 +40,15 @@ static Text lasting_group(ObjectId id) {
 bool object_id_equal(ObjectId left, ObjectId right) {
     return text_equal(left.name, right.name) && text_equal(left.kind, right.kind) &&
            text_equal(left.namespace, right.namespace) &&
-           text_equal(lasting_group(left), lasting_group(right));
+           text_equal(object_id_lasting_group(left), object_id_lasting_group(right));
 }
 
 static size_t key_length(ObjectId id) {
-    return lasting_group(id).length + id.kind.length + id.namespace.length + id.name.length + 4;
+    return object_id_lasting_group(id).length + id.kind.length + id.namespace.length + id.name.length + 4;
 }
 
 static Text write_key(char *key, ObjectId id) {
-    const Text parts[] = {lasting_group(id), id.kind, id.namespace, id.name};
+    const Text parts[] = {object_id_lasting_group(id), id.kind, id.namespace, id.name};
     size_t length = 0;
     for (size_t index = 0; index < COUNT_OF(parts); index++) {
         memcpy(key + length, text_data(parts[index]), parts[index].length);
@@ -145,7 +144,7 @@ bool object_id_is(ObjectId id, const char *kinds) {
         Text word = {kinds, (size_t)(end - kinds)};
         if (word.length >= id.kind.length && text_equal((Text){kinds, id.kind.length}, id.kind) &&
             (word.length == id.kind.length || kinds[id.kind.length] == '.') &&
-            text_equal(text_from(word, id.kind.length + 1), lasting_group(id))) {
+            text_equal(text_from(word, id.kind.length + 1), object_id_lasting_group(id))) {
             return true;
         }
         kinds = *end ? end + 1 : end;

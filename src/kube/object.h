@@ -45,6 +45,9 @@ Object *object_new(Arena *arena, Value *value);
 Text api_version_group(Text api_version);
 Text api_version_version(Text api_version);
 
+// Its group today: some kinds moved out of `extensions`, and stayed the same objects.
+Text object_id_lasting_group(ObjectId id);
+
 bool object_id_equal(ObjectId left, ObjectId right);
 
 // A key for tables.

@@ -33,16 +33,24 @@ typedef struct Release {
 
     Texts needs; // names of releases in the same graph that must be healthy first
 
+    // Choices that outlast one run, such as mirrors: a map that is kept beside the record. May be NULL.
+    Value *remembered;
+    // Read from the record of a first install that failed. Its settings carry over, but what follows it is
+    // an install again, with the install hooks.
+    bool never_deployed;
+
     // For charts: fields of Helm's record, under Helm's names, and what `helm template` prints.
     Value *chart;
-    Value *config;
+    Value *config; // any source may keep its settings here, to find them in the next run's previous release
     Text manifest;
     Text notes;
     Text rendered;
     ReleaseProbes *probes;
 } Release;
 
-// Usually one release. A release stands after all that it needs.
+// Usually one release. A release stands after all that it needs. Where there are several, the last is their
+// head: it has the name and namespace that the user gave, is RELEASE_MANIFESTS, and may have no objects. Its
+// record lists the others, so that they are shown, rolled back and uninstalled with it.
 typedef VECTOR(Release *) Releases;
 
 Release *release_new(Arena *arena, Text name, Text namespace, ReleaseFormat format);

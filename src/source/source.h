@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kube/release.h"
-#include "net/api.h"
+#include "store/history.h"
 
 // Helm's flags for finding and rendering a chart: see source/helm/options.h.
 typedef struct ChartOptions ChartOptions;
@@ -17,6 +17,7 @@ typedef struct SourceRequest {
     // With a cluster: its capabilities, and `lookup`.
     Api *api;
     const Discovery *discovery;
+    Histories *histories; // for a source of several releases, to find what each was
 
     // The release that is upgraded, from its record or from --from; NULL on a first install.
     const Release *previous;
