@@ -46,7 +46,7 @@ struct Arena {
 
 static _Noreturn void out_of_memory(void) {
     (void)fputs("refit: out of memory\n", stderr);
-    abort();
+    _Exit(2);
 }
 
 static void *checked(void *memory) {

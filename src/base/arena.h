@@ -1,5 +1,5 @@
 // Memory that is freed all at once. Whatever a function returns lives in the arena it was given.
-// Running out of memory aborts, so no caller checks for it; inputs are bounded by base/limits.h instead.
+// Running out of memory ends the program, so no caller checks for it; base/limits.h bounds the input.
 // An arena belongs to one thread at a time.
 #pragma once
 

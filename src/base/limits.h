@@ -11,6 +11,9 @@
 // Levels of YAML or JSON, and of folders. Code may recurse over a tree that passed this limit.
 #define LIMIT_NESTING 256
 
+// Nodes of one YAML or JSON document. A byte or two of text can stand for one, and it takes some 70 to hold.
+#define LIMIT_DOCUMENT_NODES ((size_t)4000000)
+
 // Nodes that YAML aliases may stand for in one file, and bytes of strings likewise.
 #define LIMIT_ALIAS_NODES ((size_t)1000000)
 #define LIMIT_ALIAS_BYTES (64 * MEBIBYTE)

@@ -47,7 +47,7 @@ bool quantity_parse(const Value *value, long double *amount) {
     char *end = NULL;
     long double parsed = strtold(number, &end);
     long double factor = suffix_factor(text_from(text, length));
-    if (end == number || *end || factor == 0) {
+    if (end == number || *end || factor == 0 || !isfinite(parsed * factor)) {
         return false;
     }
     *amount = parsed * factor;

@@ -2,6 +2,7 @@
 // once, at its final size.
 #pragma once
 
+#include "base/limits.h"
 #include "value/json.h"
 
 typedef struct Builder {
@@ -9,7 +10,15 @@ typedef struct Builder {
     Arena *scratch; // of the stack
     VECTOR(Member) stack;
     RepeatedKeys *repeated; // may be NULL
+    size_t nodes;           // of the document so far
 } Builder;
+
+// Counts one more node of the document; false past LIMIT_DOCUMENT_NODES.
+static inline bool builder_count(Builder *builder, const Value *node, Error *error) {
+    return ++builder->nodes <= LIMIT_DOCUMENT_NODES ||
+           error_set_at(error, (Location){node->file, node->line, node->column},
+                        "the document has more values than the limit of %zu", LIMIT_DOCUMENT_NODES);
+}
 
 // The key is ignored for a list.
 static inline void builder_push(Builder *builder, Text key, Value *value) {

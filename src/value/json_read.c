@@ -161,7 +161,7 @@ static bool read_child(Reader *reader, bool keyed, size_t depth) {
     Text key = {0};
     skip_space(reader);
     value_place(child, here(reader));
-    if (keyed && !read_string(reader, &key)) {
+    if (!builder_count(&reader->builder, child, reader->error) || (keyed && !read_string(reader, &key))) {
         return false;
     }
     skip_space(reader);
@@ -228,6 +228,7 @@ static Value *read_document(Reader *reader) {
     Value *value = value_new_null(reader->builder.arena);
     skip_space(reader);
     value_place(value, here(reader));
+    reader->builder.nodes = 0;
     if (!read_value(reader, value, 0)) {
         return NULL;
     }

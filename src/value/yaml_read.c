@@ -238,6 +238,9 @@ static bool read_map(Reader *reader, Value *map, size_t depth) {
 static bool read_content(Reader *reader, Value *value, size_t depth) {
     reader->total.nodes++;
     value_place(value, here(reader));
+    if (!builder_count(&reader->builder, value, reader->error)) {
+        return false;
+    }
     switch (reader->event.type) {
     case YAML_ALIAS_EVENT:
         return read_alias(reader, value, depth);
@@ -294,6 +297,7 @@ static bool read_documents(Reader *reader, Values *documents, bool first_only) {
             continue;
         }
         Value *document = value_new_null(reader->builder.arena);
+        reader->builder.nodes = 0;
         if (!advance(reader) || !read_node(reader, document, 0)) {
             return false;
         }
@@ -332,6 +336,11 @@ bool yaml_parse_file(Arena *arena, const SourceFile *file, Values *documents, Re
     Error json_error;
     if (json_parse_file(arena, file, documents, repeated, &json_error)) {
         return true;
+    }
+    // Only a fault of syntax may be YAML: a limit would be reached again, at twice the cost.
+    if (!text_starts_with(text_of(json_error.message), TEXT("invalid JSON"))) {
+        *error = json_error;
+        return false;
     }
     documents->count = document_count;
     if (repeated) {
