@@ -20,7 +20,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
   -Wno-missing-field-initializers -fstack-protector-strong -fstack-clash-protection
   -fno-semantic-interposition -fvisibility=hidden
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
-add_link_options(-Wl,-z,relro,-z,now,--as-needed)
+add_link_options(-pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed)
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  add_compile_options($<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-fcf-protection>
+    $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},aarch64>:-mbranch-protection=standard>)
+endif()
 if(REFIT_STRICT)
   add_compile_options(-Werror)
 endif()
@@ -47,7 +51,7 @@ endif()
 
 add_executable(refit src/cli/main.c)
 target_link_libraries(refit PRIVATE refit_library)
-install(TARGETS refit)
+include(packaging/install.cmake)
 
 if(REFIT_TESTS)
   enable_testing()

@@ -1,7 +1,8 @@
 # Short names for the common jobs. Each installs what it lacks (scripts/setup); CMake does the building.
 #
 #   make                          build build/refit
-#   make install [PREFIX=DIR]     copy it to /usr/local/bin
+#   make install [PREFIX=DIR]     copy it to /usr/local, with its manual and completions
+#   make package                  build a .deb and a self-contained tarball in build/packages
 #   make demo                     check an example upgrade, then perform it on a throwaway cluster
 #   make test                     unit tests, plain and under ASan and UBSan, then end-to-end tests
 #   make e2e [TESTS='-k prune']   end-to-end tests alone
@@ -23,7 +24,7 @@ run_unit_tests = ctest --test-dir $(1) --output-on-failure --no-tests=error --pa
 fuzz_tests = $(basename $(notdir $(shell grep -l '"fuzz.h"' tests/unit/$(ONLY)_test.c)))
 benchmarks = $(filter-out bench/timing.py,$(wildcard bench/$(ONLY).py))
 
-.PHONY: all install demo test unit e2e fuzz conformance bench lint format clean setup-build setup-cluster setup-test setup-lint
+.PHONY: all install package demo test unit e2e fuzz conformance bench lint format clean setup-build setup-cluster setup-package setup-test setup-lint
 .NOTPARALLEL:
 
 all: setup-build
@@ -33,6 +34,9 @@ all: setup-build
 
 install: all
 	@cmake --install build/release --prefix $(PREFIX)
+
+package: all setup-package
+	@packaging/build build/release build/packages
 
 demo: all setup-cluster
 	@examples/demo
@@ -72,7 +76,7 @@ format: setup-lint
 	@scripts/lint --fix
 
 clean:
-	rm -rf build/refit build/release build/sanitize build/fuzz
+	rm -rf build/refit build/release build/sanitize build/fuzz build/packages
 
-setup-build setup-cluster setup-test setup-lint:
+setup-build setup-cluster setup-package setup-test setup-lint:
 	@scripts/setup $(@:setup-%=%)

@@ -52,7 +52,26 @@ free_port() {
 }
 
 api_is_ready() {
-  curl -sf --noproxy '*' --cacert ca.crt --cert admin.crt --key admin.key "https://127.0.0.1:$1/readyz"
+  curl -sf --noproxy '*' --cacert ca.crt --cert admin.crt --key admin.key "https://127.0.0.1:$(<port)/readyz"
+}
+
+# Runs a program, and kills it and starts it again whenever the pipe `restart` is written to.
+supervise() {
+  mkfifo restart restarted
+  while :; do
+    "$@" &
+    read -r <restart
+    kill -KILL $! || true
+    wait $! || true
+    echo >restarted
+  done
+}
+
+restart_api() {
+  cd "$dir" || exit
+  echo >restart
+  read -r <restarted
+  await "the API server" api_is_ready
 }
 
 start_api() {
@@ -67,16 +86,17 @@ start_api() {
     write_audit_policy
     options+=(--audit-policy-file=audit --audit-log-path=log/audit.log --audit-log-maxsize=4000)
   fi
+  echo "$port" >port
   write_credentials "$port"
   # etcd asks for no credentials, so it listens only on sockets in this private folder.
   start etcd etcd --data-dir etcd --unsafe-no-fsync --quota-backend-bytes 4000000000 \
     --listen-client-urls unix://client:0 --advertise-client-urls unix://client:0 --listen-peer-urls unix://peer:0
   await etcd test -S client:0
-  start apiserver kube-apiserver --etcd-servers="unix://$dir/client:0" --secure-port="$port" "${options[@]}" \
+  start apiserver supervise kube-apiserver --etcd-servers="unix://$dir/client:0" --secure-port="$port" "${options[@]}" \
     --tls-cert-file=server.crt --tls-private-key-file=server.key --client-ca-file=ca.crt \
     --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=accounts.key \
     --service-account-signing-key-file=accounts.key --service-cluster-ip-range=10.96.0.0/16 \
     --authorization-mode=RBAC --allow-privileged --kubelet-preferred-address-types=InternalIP \
     --kubelet-client-certificate=admin.crt --kubelet-client-key=admin.key
-  await "the API server" api_is_ready "$port"
+  await "the API server" api_is_ready
 }

@@ -2,6 +2,32 @@
 
 typedef VECTOR(const Flag *) Flags;
 
+static const Command *find_command(const Command *const *commands, size_t count, Text name) {
+    for (size_t index = 0; index < count; index++) {
+        if (text_is(name, commands[index]->name)) {
+            return commands[index];
+        }
+    }
+    return NULL;
+}
+
+const Command *command_take(Arena *arena, const Command *const *commands, size_t count, const Texts *words,
+                            Texts *rest) {
+    const Command *command = NULL;
+    for (size_t index = 0; index < words->count; index++) {
+        bool may_follow = text_starts_with(words->items[0], TEXT("-")) || text_is(words->items[0], "help");
+        const Command *named = !command && (index == 0 || may_follow)
+                                   ? find_command(commands, count, words->items[index])
+                                   : NULL;
+        if (named) {
+            command = named;
+        } else {
+            VECTOR_PUSH(arena, rest, words->items[index]);
+        }
+    }
+    return command;
+}
+
 static Flags flags_of(const Invocation *invocation) {
     Flags flags = {0};
     for (const FlagGroup *const *group = invocation->command->groups; *group; group++) {
@@ -65,6 +91,7 @@ static bool parse_flag(Invocation *invocation, const Flags *flags, const Texts *
         return error_set(error, "--%s is not supported: %s", flag->name, flag->refusal);
     }
     if (flag->argument && !has_value && *position + 1 == words->count) {
+        invocation->unfinished = flag;
         return error_set(error, "--%s needs a value: --%s %s", flag->name, flag->name, flag->argument);
     }
     if (!has_value) {

@@ -17,7 +17,8 @@ typedef struct Flag {
     const char *help;     // NULL hides it from help
     const char *alias;
     const char *refusal; // for a flag of Helm's that refit does not honour: why, and what to do
-    const char *choices; // further values that a switch takes, separated by spaces; "none" is off
+    // Separated by spaces: the values to complete, or further ones that a switch takes, where "none" is off.
+    const char *choices;
 } Flag;
 
 // Ends with a zeroed flag.
@@ -36,6 +37,7 @@ typedef struct Invocation {
     const struct Command *command;
     Texts arguments;
     VECTOR(GivenFlag) flags; // in the order given
+    const Flag *unfinished;  // the last word, where parsing failed for want of its value
 } Invocation;
 
 typedef struct Command {
@@ -51,6 +53,10 @@ typedef struct Command {
 } Command;
 
 // A command is defined in its own file as `const Command apply_command`, and listed in cli/main.c.
+
+// Finds the command among the words, and moves the others to `rest`. Flags may come first, as with kubectl.
+const Command *command_take(Arena *arena, const Command *const *commands, size_t count, const Texts *words,
+                            Texts *rest);
 
 // `words` is the command line without the program and the command.
 bool invocation_parse(Invocation *invocation, const Texts *words, Error *error);

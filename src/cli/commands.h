@@ -1,7 +1,8 @@
-// Every command, each defined in the file of its name.
+// Every command, each defined in a file named after it.
 #pragma once
 
 #include "cli/command.h"
 
 extern const Command render_command;
 extern const Command check_command;
+extern const Command completion_command;

@@ -35,6 +35,15 @@ void help_overview(Buffer *output, const Command *const *commands, size_t count)
                               "Run refit COMMAND --help for a command's flags and examples.\n");
 }
 
+Text help_flag_term(Arena *arena, const Flag *flag) {
+    Text letter = flag->letter ? text_format(arena, "-%c,", flag->letter) : TEXT("");
+    return text_format(arena, "%-4s--%s %s", letter.data, flag->name, flag->argument ? flag->argument : "");
+}
+
+Text help_flag_text(Arena *arena, const Flag *flag) {
+    return text_format(arena, flag->alias ? "%s (also --%s)" : "%s", flag->help, flag->alias);
+}
+
 static void add_group(Buffer *output, const FlagGroup *group) {
     bool titled = false;
     for (const Flag *flag = group->flags; flag->name; flag++) {
@@ -45,12 +54,7 @@ static void add_group(Buffer *output, const FlagGroup *group) {
             buffer_format(output, "\n%s:\n", group->title);
             titled = true;
         }
-        Text letter = flag->letter ? text_format(output->arena, "-%c,", flag->letter) : TEXT("");
-        Text term = text_format(output->arena, "%-4s--%s %s", letter.data, flag->name,
-                                flag->argument ? flag->argument : "");
-        Text help =
-            text_format(output->arena, flag->alias ? "%s (also --%s)" : "%s", flag->help, flag->alias);
-        add_entry(output, term, help.data);
+        add_entry(output, help_flag_term(output->arena, flag), help_flag_text(output->arena, flag).data);
     }
 }
 

@@ -1,36 +1,14 @@
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "cli/completion.h"
 #include "cli/help.h"
+#include "cli/manual.h"
 
 static const Command *const commands[] = {
     &render_command,
     &check_command,
+    &completion_command,
 };
-
-static const Command *find_command(Text name) {
-    for (size_t index = 0; index < COUNT_OF(commands); index++) {
-        if (text_is(name, commands[index]->name)) {
-            return commands[index];
-        }
-    }
-    return NULL;
-}
-
-// Flags may come before the command, as with kubectl. The other words go to `rest`.
-static const Command *take_command(Arena *arena, const Texts *words, Texts *rest) {
-    const Command *command = NULL;
-    bool may_follow = text_starts_with(words->items[0], TEXT("-")) || text_is(words->items[0], "help");
-    for (size_t index = 0; index < words->count; index++) {
-        const Command *named =
-            !command && (index == 0 || may_follow) ? find_command(words->items[index]) : NULL;
-        if (named) {
-            command = named;
-        } else {
-            VECTOR_PUSH(arena, rest, words->items[index]);
-        }
-    }
-    return command;
-}
 
 static ExitStatus refuse_command(Arena *arena, Text word) {
     Texts names = {0};
@@ -68,8 +46,20 @@ static ExitStatus run(Arena *arena, const Texts *words) {
         cli_print(TEXT("refit " REFIT_VERSION "\n"));
         return EXIT_CLEAN;
     }
+    if (text_is(words->items[0], "__complete")) {
+        Texts line = {words->items + 1, words->count - 1, words->capacity - 1};
+        completion_answer(arena, commands, COUNT_OF(commands), line);
+        return EXIT_CLEAN;
+    }
+    if (text_is(words->items[0], "help") && texts_contain(words, TEXT("--man"))) {
+        Buffer output = {.arena = arena};
+        manual_write(&output, commands, COUNT_OF(commands));
+        cli_print(buffer_text(&output));
+        return EXIT_CLEAN;
+    }
     Texts rest = {0};
-    Invocation invocation = {.arena = arena, .command = take_command(arena, words, &rest)};
+    Invocation invocation = {.arena = arena,
+                             .command = command_take(arena, commands, COUNT_OF(commands), words, &rest)};
     if (text_is(words->items[0], "help") || texts_contain(&rest, TEXT("--help")) ||
         texts_contain(&rest, TEXT("-h"))) {
         return show_help(arena, invocation.command, true);

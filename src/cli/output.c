@@ -8,8 +8,10 @@
 const FlagGroup output_flags = {
     "Output",
     (const Flag[]){
-        {"output", 'o', "FORMAT", "text or json; for findings also sarif or github"},
-        {"color", 0, "WHEN", "auto, always or never; auto honours NO_COLOR", "colour"},
+        {"output", 'o', "FORMAT", "text or json; for findings also sarif or github",
+         .choices = "text json sarif github"},
+        {"color", 0, "WHEN", "auto, always or never; auto honours NO_COLOR", "colour",
+         .choices = "auto always never"},
         {0},
     },
 };

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import http.client
+import json
 import socket
 import ssl
 import threading
@@ -21,12 +22,17 @@ class Exchange:
     method: str
     url: str
     started: float
+    headers: dict
     # When the server answered, which is before the client can know.
     answered: float = float("inf")
 
     @property
     def path(self):
         return urlsplit(self.url).path
+
+    @property
+    def is_watch(self):
+        return "watch=true" in self.url
 
     @property
     def is_dry_run(self):
@@ -39,6 +45,18 @@ class Exchange:
     @property
     def is_record(self):
         return "/secrets/refit.release." in self.path or (self.method == "POST" and self.path.endswith("/secrets"))
+
+
+@dataclass
+class Refusal(Exception):
+    """Raised by `before` or `after`, to answer in the server's place."""
+
+    code: int
+    message: str = "refused by the relay"
+
+    @property
+    def status(self):
+        return {"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": self.code, "message": self.message}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -56,9 +74,27 @@ class Handler(BaseHTTPRequestHandler):
 
     def forward(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        exchange = Exchange(self.command, self.path, time.monotonic())
+        exchange = Exchange(self.command, self.path, time.monotonic(), dict(self.headers))
         self.server.exchanges.append(exchange)
-        self.server.before(exchange)
+        try:
+            self.server.before(exchange)
+            self.relay(exchange, body)
+        except Refusal as refusal:
+            self.upstream.close()
+            self.refuse(exchange, refusal)
+
+    def refuse(self, exchange, refusal):
+        # The server tells of an expired watch in an event.
+        is_event = exchange.is_watch and refusal.code == 410
+        answer = json.dumps({"type": "ERROR", "object": refusal.status} if is_event else refusal.status) + "\n"
+        self.send_response_only(200 if is_event else refusal.code)
+        self.send_header("Content-Length", len(answer))
+        if refusal.code == 429:
+            self.send_header("Retry-After", 1)
+        self.end_headers()
+        self.wfile.write(answer.encode())
+
+    def relay(self, exchange, body):
         if self.server.is_cut:
             raise ConnectionAbortedError
         headers = {name: value for name, value in self.headers.items() if name.lower() not in HOP_HEADERS}
@@ -86,7 +122,7 @@ class Relay(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, user=None):
         super().__init__(("127.0.0.1", 0), Handler)
         folder = cluster.folder
         self.target = urlsplit(cluster.server).netloc
@@ -101,6 +137,7 @@ class Relay(ThreadingHTTPServer):
         self.before = self.after = lambda exchange: None
         config = copy.deepcopy(cluster.config)
         config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{self.server_port}"
+        config["users"][0]["user"] = user or config["users"][0]["user"]
         self.kubeconfig = cluster.kubeconfig.with_name(f"relay-{self.server_port}")
         self.kubeconfig.write_text(yaml.safe_dump(config))
         self.flag = f"--kubeconfig={self.kubeconfig}"
@@ -109,6 +146,9 @@ class Relay(ThreadingHTTPServer):
     def cut(self):
         """Drops every connection, and every later request."""
         self.is_cut = True
+        self.drop_connections()
+
+    def drop_connections(self):
         for connection in list(self.sockets):
             with contextlib.suppress(OSError):
                 socket.socket.shutdown(connection, socket.SHUT_RDWR)

@@ -1,0 +1,18 @@
+# What `cmake --install` and both packages hold. The manual and the completions come from the program itself.
+install(TARGETS refit)
+install(PROGRAMS packaging/kubectl_complete-refit TYPE BIN)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/refit OPTIONAL)
+install(DIRECTORY docs examples DESTINATION share/doc/refit PATTERN demo EXCLUDE)
+install(CODE [[
+  set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
+  function(install_output path)
+    get_filename_component(folder "${root}/${path}" DIRECTORY)
+    file(MAKE_DIRECTORY "${folder}")
+    execute_process(COMMAND "$<TARGET_FILE:refit>" ${ARGN} OUTPUT_FILE "${root}/${path}" COMMAND_ERROR_IS_FATAL ANY)
+  endfunction()
+  install_output(share/man/man1/refit.1 help --man)
+  install_output(share/bash-completion/completions/refit completion bash)
+  install_output(share/zsh/site-functions/_refit completion zsh)
+  install_output(share/fish/vendor_completions.d/refit.fish completion fish)
+  file(CREATE_LINK refit "${root}/bin/kubectl-refit" SYMBOLIC)
+]])
