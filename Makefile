@@ -22,7 +22,7 @@ FUZZ_SECONDS ?= 60
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING -DREFIT_STRICT=$(STRICT) $(2) >/dev/null
 run_unit_tests = ctest --test-dir $(1) --output-on-failure --no-tests=error --parallel $$(nproc)
 fuzz_tests = $(basename $(notdir $(shell grep -l '"fuzz.h"' tests/unit/$(ONLY)_test.c)))
-benchmarks = $(filter-out bench/timing.py,$(wildcard bench/$(ONLY).py))
+benchmarks = $(filter-out bench/timing.py bench/delay.py,$(wildcard bench/$(ONLY).py))
 
 .PHONY: all install package demo test unit e2e fuzz conformance bench lint format clean setup-build setup-cluster setup-package setup-test setup-lint
 .NOTPARALLEL:

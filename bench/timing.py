@@ -1,4 +1,4 @@
-"""Times commands side by side. Every other file in this folder is a benchmark that `make bench` runs."""
+"""Times commands side by side. Every other file here but delay.py is a benchmark that `make bench` runs."""
 
 import os
 import shlex

@@ -1,27 +1,32 @@
-"""Upgrades 1,000 objects on an API server alone, with refit, Helm and kubectl, and finds the server's floor."""
+"""Upgrades 1,000 objects on an API server alone, with refit, Helm and kubectl, and finds the server's floor.
+
+CASES names the parts to run: near (no delay), far (20 ms of round trip) and large (ten times the size).
+"""
 
 import itertools
 import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from delay import delayed_kubeconfig
 from timing import REFIT, ROOT, Command, Timing, measure, print_table, run_once
 
-OBJECTS_PER_KIND = 250
+OBJECTS = 1000
+UNRELATED_OBJECTS = 50_000
 RUNS = 3
 REQUESTS_IN_FLIGHT = 32
 
 
-def objects(revision: int) -> Iterator[dict[str, Any]]:
+def objects(count: int, revision: int) -> Iterator[dict[str, Any]]:
     """Every object differs from one revision to the next."""
-    for index in range(OBJECTS_PER_KIND):
+    for index in range(count // 4):
         name = f"part-{index}"
         labels = {"app": name}
         head = {"apiVersion": "v1", "metadata": {"name": name, "annotations": {"revision": str(revision)}}}
@@ -42,8 +47,10 @@ def objects(revision: int) -> Iterator[dict[str, Any]]:
 class Workload:
     """The same objects as a manifest, as a chart, and as bare requests for curl."""
 
-    def __init__(self, folder: Path, lab: Path) -> None:
+    def __init__(self, folder: Path, lab: Path, count: int) -> None:
         self.lab = lab
+        self.count = count
+        self.documents: list[dict[str, Any]] = []
         self.server = yaml.safe_load((lab / "kubeconfig").read_text())["clusters"][0]["cluster"]["server"]
         self.chart = folder / "chart"
         self.manifest = self.chart / "templates" / "objects.yaml"
@@ -53,9 +60,9 @@ class Workload:
         self.manifest.parent.mkdir(parents=True)
         (self.chart / "Chart.yaml").write_text("apiVersion: v2\nname: workload\nversion: 1.0.0\n")
 
-    def request(self, document: dict[str, Any], query: str) -> str:
+    def request(self, document: dict[str, Any], query: str = "", namespace: str = "curl") -> str:
         group = "api/v1" if document["apiVersion"] == "v1" else f"apis/{document['apiVersion']}"
-        path = f"{group}/namespaces/curl/{document['kind'].lower()}s/{document['metadata']['name']}"
+        path = f"{group}/namespaces/{namespace}/{document['kind'].lower()}s/{document['metadata']['name']}"
         options = {
             "url": f"{self.server}/{path}?fieldManager=curl{query}",
             "request": "PATCH",
@@ -67,14 +74,46 @@ class Workload:
         }
         return "".join(f"{name} = {json.dumps(value)}\n" for name, value in options.items()) + "fail\n"
 
-    def change(self) -> None:
-        documents = list(objects(next(self.revisions)))
+    def change(self, share: int = 1) -> None:
+        """Changes one object in `share`."""
+        fresh = list(objects(self.count, next(self.revisions)))
+        # An odd step reaches every kind.
+        step = share | 1
+        self.documents = [new if index % step == 0 else self.documents[index] for index, new in enumerate(fresh)]
         # Through JSON, so that shared labels do not become YAML aliases.
-        self.manifest.write_text(yaml.dump_all(json.loads(json.dumps(documents)), Dumper=yaml.CSafeDumper))
-        writes = [self.request(document, "") for document in documents]
-        dry_runs = [self.request(document, "&dryRun=All") for document in documents]
+        self.manifest.write_text(yaml.dump_all(json.loads(json.dumps(self.documents)), Dumper=yaml.CSafeDumper))
+        writes = [self.request(document) for document in self.documents]
+        dry_runs = [self.request(document, "&dryRun=All") for document in self.documents]
         self.requests.write_text("next\n".join(writes))
         self.checked_requests.write_text("next\n".join(dry_runs + writes))
+
+    def refit(self, command: str, namespace: str, *flags: str) -> Command:
+        source = [self.manifest] if command in ("plan", "apply") else []
+        wait = ["--no-wait"] if command in ("apply", "rollback") else []
+        return [REFIT, command, "workload", *source, "-n", namespace, *wait, *flags]
+
+    def kubectl(self, *flags: str) -> Command:
+        return ["kubectl", "apply", "--server-side", "-f", self.manifest, "-n", "kubectl", *flags]
+
+    def helm(self, command: str, *flags: str) -> Command:
+        chart: Command = [self.chart, "--install"] if command == "upgrade" else []
+        return [os.environ["HELM4"], command, "workload", *chart, "-n", "helm", *flags]
+
+    def install(self, commands: Mapping[str, Command]) -> None:
+        """Runs each in the namespace that is its key."""
+        self.change()
+        for namespace, command in commands.items():
+            run_once(["kubectl", "create", "namespace", namespace])
+            run_once(command)
+
+    def measure(self, command: Command, share: int = 1) -> Timing:
+        """With one object in `share` changed before each run, or none for 0."""
+        return measure(command, RUNS, prepare=lambda: self.change(share) if share else None)
+
+
+def curl(requests: Path) -> Command:
+    parallel = ["--parallel", "--parallel-max", str(REQUESTS_IN_FLIGHT)]
+    return ["curl", "--silent", "--fail-early", *parallel, "--config", requests]
 
 
 @contextmanager
@@ -89,48 +128,70 @@ def api_server() -> Iterator[Path]:
         subprocess.run([cluster, "down"], check=True)
 
 
-def compare(workload: Workload) -> None:
-    refit: Command = [REFIT, "apply", "workload", workload.manifest, "-n", "refit", "--no-wait"]
-    helm: Command = [os.environ["HELM4"], "upgrade", "--install", "workload", workload.chart, "-n", "helm"]
-    kubectl: Command = ["kubectl", "apply", "--server-side", "-f", workload.manifest, "-n", "kubectl"]
-    curl: Command = [
-        "curl",
-        "--silent",
-        "--fail-early",
-        "--parallel",
-        "--parallel-max",
-        str(REQUESTS_IN_FLIGHT),
-        "--config",
-    ]
-    floor: Command = [*curl, workload.requests]
+def near(folder: Path, lab: Path) -> None:
+    workload = Workload(folder, lab, OBJECTS)
+    refit, helm, kubectl = workload.refit("apply", "refit"), workload.helm("upgrade"), workload.kubectl()
+    floor = curl(workload.requests)
+    workload.install({"refit": refit, "helm": helm, "kubectl": kubectl, "curl": floor})
 
-    def changed(command: Command) -> Timing:
-        return measure(command, RUNS, prepare=workload.change)
+    def compare(title: str, commands: Mapping[str, Command], share: int = 1) -> None:
+        print_table(title, {name: workload.measure(command, share) for name, command in commands.items()})
 
-    workload.change()
-    for name, command in {"refit": refit, "helm": helm, "kubectl": kubectl, "curl": floor}.items():
-        run_once(["kubectl", "create", "namespace", name])
-        run_once(command)
-    peers = {"refit": refit, "Helm 4": helm, "kubectl": kubectl}
-    print_table("none changed", {name: measure(command, RUNS) for name, command in peers.items()})
-    print_table(
+    compare("none changed", {"refit": refit, "Helm 4": helm, "kubectl": kubectl}, share=0)
+    # Nothing here reports a Deployment as rolled out, so `status` exits with 1.
+    status = measure(workload.refit("status", "refit"), RUNS, codes=(0, 1))
+    print_table("status", {"refit": status, "Helm 4": workload.measure(workload.helm("status"), share=0)})
+    compare("10 changed", {"refit": refit, "kubectl": kubectl}, share=100)
+    compare(
         "all changed, refit with its dry run",
-        {
-            "refit": changed(refit),
-            "Helm 4": changed(helm),
-            "floor: a dry run and a write each": changed([*curl, workload.checked_requests]),
-        },
+        {"refit": refit, "Helm 4": helm, "floor: a dry run and a write each": curl(workload.checked_requests)},
     )
-    print_table(
+    compare(
         "all changed, --no-server-check",
-        {
-            "refit": changed([*refit, "--no-server-check"]),
-            "kubectl": changed(kubectl),
-            "floor: a write each": changed(floor),
-        },
+        {"refit": [*refit, "--no-server-check"], "kubectl": kubectl, "floor: a write each": floor},
     )
+    compare("preview", {"refit": workload.refit("plan", "refit"), "kubectl": workload.kubectl("--dry-run=server")})
+    compare("history", {"refit": workload.refit("history", "refit"), "Helm 4": workload.helm("history")}, share=0)
+    compare("rollback", {"refit": workload.refit("rollback", "refit"), "Helm 4": workload.helm("rollback")}, share=0)
+
+
+def far(folder: Path, lab: Path) -> None:
+    workload = Workload(folder, lab, OBJECTS)
+    workload.install({"refit": workload.refit("apply", "refit"), "kubectl": workload.kubectl()})
+    delayed = f"--kubeconfig={delayed_kubeconfig(lab / 'kubeconfig')}"
+    commands = {"refit": workload.refit("apply", "refit", delayed), "kubectl": workload.kubectl(delayed)}
+    for title, share in {"none changed": 0, "10 changed": 100, "all changed": 1}.items():
+        timings = {name: workload.measure(command, share) for name, command in commands.items()}
+        print_table(f"{title}, 20 ms of round trip", timings)
+
+
+def large(folder: Path, lab: Path) -> None:
+    usual, tenfold = Workload(folder / "usual", lab, OBJECTS), Workload(folder / "tenfold", lab, 10 * OBJECTS)
+    unchanged, changed = {}, {}
+
+    def time_both(name: str, workload: Workload, namespace: str) -> None:
+        unchanged[name] = workload.measure(workload.refit("apply", namespace), share=0)
+        changed[name] = workload.measure(workload.refit("apply", namespace))
+
+    usual.install({"usual": usual.refit("apply", "usual")})
+    time_both("1,000 objects", usual, "usual")
+    tenfold.install({"tenfold": tenfold.refit("apply", "tenfold")})
+    time_both("10,000 objects", tenfold, "tenfold")
+    # The hardest place for them: of the release's own kinds, and in its namespace.
+    strangers = list(objects(UNRELATED_OBJECTS, 0))
+    for document in strangers:
+        document["metadata"] = {"name": f"other-{document['metadata']['name']}"}
+    usual.requests.write_text("next\n".join(usual.request(document, namespace="usual") for document in strangers))
+    run_once(curl(usual.requests))
+    time_both("1,000 among 50,000 others", usual, "usual")
+    print_table("refit, none changed", unchanged)
+    print_table("refit, all changed", changed)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, api_server() as lab_folder:
-        compare(Workload(Path(scratch), lab_folder))
+    peers: dict[str, Command] = {"refit": [REFIT, "--version"], "Helm 4": [os.environ["HELM4"], "version"]}
+    print_table("start-up", {name: measure(command, runs=101) for name, command in peers.items()})
+    cases = {"near": near, "far": far, "large": large}
+    for case in os.environ.get("CASES", " ".join(cases)).split():
+        with tempfile.TemporaryDirectory() as scratch, api_server() as lab_folder:
+            cases[case](Path(scratch), lab_folder)
