@@ -50,6 +50,24 @@ static Location place_of_offset(const SourceFile *file, size_t offset) {
     return location;
 }
 
+// What pasting from a page leaves behind, on the line of a fault or the one above. NULL if there is none.
+static const char *pasting_fault(Text content, size_t line_number) {
+    Text line;
+    for (size_t number = 0; number <= line_number && text_next(&content, '\n', &line); number++) {
+        if (number + 1 < line_number) {
+            continue;
+        }
+        line = text_trim(line);
+        if (text_starts_with(line, TEXT("```"))) {
+            return "take out the Markdown fence";
+        }
+        if (text_starts_with(line, TEXT("\xC2\xA0")) || text_contains(line, TEXT(":\xC2\xA0"))) {
+            return "a no-break space (U+00A0) stands for a space, here or just above";
+        }
+    }
+    return NULL;
+}
+
 static bool explain_failure(const Reader *reader) {
     const yaml_parser_t *parser = &reader->parser;
     if (parser->error == YAML_READER_ERROR) {
@@ -64,6 +82,10 @@ static bool explain_failure(const Reader *reader) {
     bool unclosed =
         strstr(problem, "could not find expected ':'") || strstr(problem, "unexpected end of stream");
     Location location = place(reader, unclosed ? parser->context_mark : parser->problem_mark);
+    const char *pasted = pasting_fault(reader->file->content, location.line - 1);
+    if (pasted) {
+        return error_set_at(reader->error, location, "invalid YAML: %s", pasted);
+    }
     return error_set_at(reader->error, location, "invalid YAML: %s%s%s", problem, parser->context ? " " : "",
                         parser->context ? parser->context : "");
 }
@@ -327,7 +349,8 @@ bool yaml_parse_file(Arena *arena, const SourceFile *file, Values *documents, Re
                      Error *error) {
     Builder builder = {.arena = arena, .repeated = repeated};
     Text content = text_trim(text_without_prefix(file->content, TEXT("\xEF\xBB\xBF")));
-    if (!text_starts_with(content, TEXT("{")) && !text_starts_with(content, TEXT("["))) {
+    bool named_json = text_equal_fold(path_extension(file->path), TEXT(".json"));
+    if (!named_json && !text_starts_with(content, TEXT("{")) && !text_starts_with(content, TEXT("["))) {
         return parse(builder, file, documents, false, error);
     }
     // libyaml refuses some JSON: surrogate pairs, long keys, and values with no "---" between them.
@@ -349,7 +372,7 @@ bool yaml_parse_file(Arena *arena, const SourceFile *file, Values *documents, Re
     if (parse(builder, file, documents, false, error)) {
         return true;
     }
-    if (text_equal_fold(path_extension(file->path), TEXT(".json"))) {
+    if (named_json) {
         *error = json_error;
     }
     return false;

@@ -71,6 +71,8 @@ static void names_the_cause_and_line_of_a_fault(void **state) {
         {"a: 1\nb: *missing\n", 2, "no anchor"},
         {"a: &a [*a]\n", 1, "no anchor"},
         {"a: 1\nb: caf\xE9\n", 2, "UTF-8"},
+        {"```yaml\na: 1\n```\n", 1, "Markdown fence"},
+        {"a:\xC2\xA0x\nb: 1\n", 2, "no-break space"},
         {"a: .inf\n", 1, "no JSON form"},
         {"~: 1\n", 1, "a key cannot be null"},
         {"<<: 1\n", 1, "<< takes a map"},
