@@ -1,6 +1,7 @@
 #include "base/clock.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -47,17 +48,19 @@ Text time_format(Arena *arena, Milliseconds time) {
 
 static const struct {
     const char *name;
-    double milliseconds;
-} units[] = {{"ns", 1e-6}, {"us", 1e-3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 3.6e6}};
+    double nanoseconds;
+} units[] = {{"ns", 1},   {"us", 1e3}, {"µs", 1e3}, {"μs", 1e3},
+             {"ms", 1e6}, {"s", 1e9},  {"m", 6e10}, {"h", 3.6e12}};
 
 // Moves past one number and its unit.
-static bool read_term(const char **cursor, double *total) {
+static bool read_term(const char **cursor, long double *total) {
     size_t digits = strspn(*cursor, "0123456789.");
     char *end = NULL;
-    double number = strtod(*cursor, &end);
+    long double number = strtold(*cursor, &end);
     for (size_t index = 0; digits && end == *cursor + digits && index < COUNT_OF(units); index++) {
         if (text_starts_with(text_of(end), text_of(units[index].name))) {
-            *total += number * units[index].milliseconds;
+            // The excess makes up for fractions that have no exact binary form.
+            *total += floorl(number * units[index].nanoseconds + 0.001L);
             *cursor = end + strlen(units[index].name);
             return true;
         }
@@ -65,18 +68,30 @@ static bool read_term(const char **cursor, double *total) {
     return false;
 }
 
-bool duration_parse(Text text, Milliseconds *duration) {
+bool duration_parse_nanoseconds(Text text, int64_t *nanoseconds) {
     SCRATCH(scratch);
-    int64_t seconds = 0;
-    const char *cursor =
-        text_format(scratch, "%.*s%s", TEXT_ARG(text), text_to_integer(text, &seconds) ? "s" : "").data;
-    double total = 0;
+    const char *cursor = text_string(scratch, text);
+    bool negative = *cursor == '-';
+    cursor += negative || *cursor == '+';
+    cursor = strcmp(cursor, "0") == 0 ? "0s" : cursor;
+    long double total = 0;
     do {
-        if (!read_term(&cursor, &total) || total > 1e15) {
+        if (!read_term(&cursor, &total) || total > INT64_MAX) {
             return false;
         }
     } while (*cursor);
-    *duration = (Milliseconds)total;
+    *nanoseconds = (int64_t)(negative ? -total : total);
+    return true;
+}
+
+bool duration_parse(Text text, Milliseconds *duration) {
+    SCRATCH(scratch);
+    int64_t number = 0;
+    text = text_to_integer(text, &number) ? text_format(scratch, "%.*ss", TEXT_ARG(text)) : text;
+    if (!duration_parse_nanoseconds(text, &number) || number < 0) {
+        return false;
+    }
+    *duration = number / 1000000;
     return true;
 }
 

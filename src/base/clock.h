@@ -20,5 +20,8 @@ Text time_format(Arena *arena, Milliseconds time);
 // Go's syntax ("1m30s"); a bare number is seconds.
 bool duration_parse(Text text, Milliseconds *duration);
 
+// Exactly Go's syntax, with a sign.
+bool duration_parse_nanoseconds(Text text, int64_t *nanoseconds);
+
 // Short and rounded, for people: "0.4s", "42s", "3m5s", "2h10m", "6d".
 Text duration_format(Arena *arena, Milliseconds duration);

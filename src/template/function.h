@@ -29,13 +29,18 @@ typedef struct TemplateCall {
     // They fit the signature and are never NULL; nil has the kind VALUE_NULL. The array is short-lived.
     Value **arguments;
     size_t count;
-    const struct Node *command; // private
     const TemplateFunction *function;
+    // The rest is the engine's.
+    const struct Node *command;
+    const struct Node *piped;
+    Value *dot;
+    size_t text_start;
+    bool printed;
 } TemplateCall;
 
 // A table of these ends with a zeroed entry. The signature has a letter for each parameter, and a final `*`
 // lets the last one repeat or be left out:
-//   s string   b bool   i int   I int64   u uint32   f float64   t time.Time
+//   s string   b bool   i int   I int64   u uint32   f float64   t time.Time   d time.Duration
 //   m map[string]any    l []any    S []string
 //   v anything
 //   p anything, M map[string]any: as v and m, but only passed on or looked into, so not "read whole"

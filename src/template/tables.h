@@ -7,9 +7,9 @@
 
 // Sprig, without env and expandenv. getHostByName answers "" and contacts nothing.
 #define TEMPLATE_SPRIG                                                                                       \
-    sprig_strings, sprig_cases, sprig_numbers, sprig_lists, sprig_dicts, sprig_logic, sprig_encodings,       \
-        sprig_paths, sprig_urls, sprig_patterns, sprig_versions, sprig_dates, sprig_random, sprig_secrets,   \
-        sprig_certificates
+    sprig_strings, sprig_cases, sprig_numbers, sprig_decimals, sprig_json, sprig_lists, sprig_dicts,         \
+        sprig_logic, sprig_encodings, sprig_paths, sprig_urls, sprig_patterns, sprig_versions, sprig_dates,  \
+        sprig_random, sprig_secrets, sprig_certificates
 
 // Helm's toYaml, fromYaml, toJson, toToml and their relatives. They override Sprig's.
 #define TEMPLATE_FORMATS helm_formats
@@ -17,6 +17,8 @@
 extern const TemplateFunction sprig_strings[];
 extern const TemplateFunction sprig_cases[];
 extern const TemplateFunction sprig_numbers[];
+extern const TemplateFunction sprig_decimals[];
+extern const TemplateFunction sprig_json[];
 extern const TemplateFunction sprig_lists[];
 extern const TemplateFunction sprig_dicts[];
 extern const TemplateFunction sprig_logic[];
