@@ -43,7 +43,6 @@ END
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 authentication: {x509: {clientCAFile: $dir/ca.crt}}
-containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 evictionHard: {nodefs.available: 0%, imagefs.available: 0%}
@@ -68,7 +67,8 @@ start_node() {
   start scheduler kube-scheduler --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0
   await "the registry" curl -sf --noproxy "*" http://127.0.0.1:5000/v2/
   push_images pause:lab
-  start kubelet kubelet --config=kubelet.yaml --kubeconfig="$KUBECONFIG" --node-ip="$node_ip" --hostname-override=lab
+  start kubelet kubelet --config=kubelet.yaml --kubeconfig="$KUBECONFIG" --node-ip="$node_ip" --hostname-override=lab \
+    --container-runtime-endpoint=unix:///run/containerd/containerd.sock
   start proxy kube-proxy --kubeconfig="$KUBECONFIG" --hostname-override=lab --conntrack-max-per-core=0 --oom-score-adj=0
   await "the node" kubectl wait --for=condition=Ready node/lab --timeout=1s
   await "the default service account" kubectl get serviceaccount default
