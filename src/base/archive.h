@@ -10,8 +10,9 @@ typedef struct ArchiveEntry {
 
 typedef VECTOR(ArchiveEntry) ArchiveEntries;
 
-// The regular files, in the order stored; folders, links and devices are left out. Contents are terminated.
-// What they expand to is taken from `*budget`, and more than that is refused.
+// The regular files, in the order stored; folders, links and devices are left out.
+// The size of the plain tar is taken from `*budget`, and more than that is refused. Contents may point into
+// `bytes`.
 bool archive_read(Arena *arena, Text bytes, size_t *budget, ArchiveEntries *entries, Error *error);
 
 // A tar.gz whose files only their owner may read.

@@ -8,6 +8,8 @@
     X(required_setting) \
     X(values_type) \
     X(version_skew) \
+    X(values_drift) \
+    X(secret_regenerated) \
     X(immutable_field) \
     // server_refused stays last: it speaks only where no other rule has.
 // clang-format on

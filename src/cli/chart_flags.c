@@ -69,6 +69,15 @@ static bool group_given(const Invocation *invocation, const FlagGroup *group) {
     return false;
 }
 
+static bool takes_group(const Command *command, const FlagGroup *group) {
+    for (size_t index = 0; index < COUNT_OF(command->groups); index++) {
+        if (command->groups[index] == group) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // Helm reads these flags as a line of CSV: commas separate, except between double quotes.
 static bool flag_list(const Invocation *invocation, const char *name, Texts *items, Error *error) {
     Texts given = flag_texts(invocation, name);
@@ -138,6 +147,7 @@ bool chart_options_from_flags(const Invocation *invocation, ChartOptions *option
         .post_renderer_arguments = flag_texts(invocation, "post-renderer-args"),
         .no_hooks = flag_on(invocation, "no-hooks"),
         .skip_crds = flag_on(invocation, "skip-crds"),
+        .print_only = takes_group(invocation->command, &chart_print_flags),
         .include_crds = flag_on(invocation, "include-crds"),
         .skip_tests = flag_on(invocation, "skip-tests"),
         .show_only = flag_texts(invocation, "show-only"),

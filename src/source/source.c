@@ -1,9 +1,10 @@
 #include "source/source.h"
 
+#include "source/helm/helm.h"
 #include "source/manifests/manifests.h"
 
 // The first that recognises a source reads it. Any file could be a manifest, so they come last.
-static const SourceKind *const kinds[] = {&manifests_source};
+static const SourceKind *const kinds[] = {&helm_source, &manifests_source};
 
 bool source_load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
                  Error *error) {

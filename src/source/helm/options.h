@@ -63,7 +63,9 @@ struct ChartOptions {
     bool no_hooks;
     bool skip_crds; // the release holds no ROLE_DEFINITION objects
 
-    // These change only the text that is printed.
+    // The text is all that is wanted, so the chart sees what `helm template` would show it.
+    bool print_only;
+    // These change only that text.
     bool include_crds;
     bool skip_tests;
     Texts show_only;

@@ -1,0 +1,90 @@
+#include "source/helm/locate.h"
+
+#include "base/file.h"
+#include "source/helm/download.h"
+#include "source/helm/metadata.h"
+#include "source/helm/missing.h"
+#include "source/helm/oci.h"
+#include "source/helm/repository.h"
+
+static bool is_repository_reference(Text path) {
+    Text repository;
+    Text name;
+    return text_cut(path, TEXT("/"), &repository, &name) && repository.length && name.length &&
+           !text_starts_with(repository, TEXT(".")) && !text_contains(name, TEXT("/")) &&
+           !text_among(path_extension(name), ".yaml .yml .json .tgz .gz");
+}
+
+bool locate_is_chart(const ChartOptions *options, Text path) {
+    SCRATCH(scratch);
+    if (options->repository.length || download_is_url(path) || oci_is_reference(path)) {
+        return true;
+    }
+    switch (file_kind(path)) {
+    case FILE_FOLDER:
+        return file_kind(path_join(scratch, path, TEXT("Chart.yaml"))) != FILE_MISSING;
+    case FILE_MISSING:
+        return is_repository_reference(path);
+    default:
+        return text_among(text_lower(scratch, path_extension(path)), ".tgz .gz .chart");
+    }
+}
+
+static Chart *from_url(Arena *arena, const ChartOptions *options, Text url, size_t *budget, Error *error) {
+    RepositoryAccess access = repository_access_for_url(arena, options, url);
+    Download download = {url, &access};
+    return download_run(arena, &download, error)
+               ? chart_from_archive(arena, download_describe(arena, url), download.content, budget, error)
+               : NULL;
+}
+
+static Chart *from_reference(Arena *arena, const ChartOptions *options, Text path, size_t *budget,
+                             Error *error) {
+    RemoteChart wanted = {options->repository, path, text_trim(options->version), options->access};
+    if (!wanted.version.length && options->devel) {
+        wanted.version = TEXT(">0.0.0-0");
+    }
+    if (!options->repository.length) {
+        wanted.repository = path_folder(path);
+        wanted.name = path_name(path);
+    }
+    return remote_load(arena, options, wanted, budget, error);
+}
+
+// Helm passes over --version here. An upgrade to another version than the one asked for is worth stopping.
+static bool check_version(const Chart *chart, const ChartOptions *options, Text origin, Error *error) {
+    Text version = value_text_at(chart->metadata, "version");
+    return !options->version.length || text_equal(version, options->version) ||
+           metadata_version_fits(version, options->version) ||
+           error_set(error, "%.*s has the version %.*s, which does not meet --version %.*s", TEXT_ARG(origin),
+                     TEXT_ARG(version), TEXT_ARG(options->version));
+}
+
+static Chart *load(Arena *arena, const ChartOptions *options, Text path, size_t *budget, Error *error) {
+    FileKind kind = file_kind(path);
+    if (options->repository.length || (kind == FILE_MISSING && !download_is_url(path))) {
+        return from_reference(arena, options, path, budget, error);
+    }
+    Chart *chart = NULL;
+    Text archive;
+    if (kind == FILE_MISSING) {
+        chart = from_url(arena, options, path, budget, error);
+    } else if (kind == FILE_FOLDER) {
+        chart = chart_from_folder(arena, path, budget, error);
+    } else if (file_read(arena, path, &archive, error)) {
+        chart = chart_from_archive(arena, path, archive, budget, error);
+    }
+    return chart && check_version(chart, options, download_describe(arena, path), error) ? chart : NULL;
+}
+
+Chart *locate_chart(Arena *arena, const ChartOptions *options, Text path, Error *error) {
+    size_t budget = LIMIT_CHART_BYTES;
+    Chart *chart = load(arena, options, path, &budget, error);
+    if (chart && text_is(value_text_at(chart->metadata, "type"), "library")) {
+        error_set_at(error, value_location(value_at(chart->metadata, "type")),
+                     "a library chart makes no objects: name a chart that depends on it");
+        return NULL;
+    }
+    Text folder = !options->repository.length && file_kind(path) == FILE_FOLDER ? path : TEXT("");
+    return chart && missing_dependencies_add(arena, options, chart, folder, &budget, error) ? chart : NULL;
+}

@@ -1,0 +1,141 @@
+"""Charts from HTTP repositories and OCI registries, both with a password."""
+
+import base64
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from charts import archive, chart, config_map
+from harness import to_yaml
+
+LOGIN = ["--username", "reader", "--password", "open-sesame"]
+AUTHORIZATION = "Basic " + base64.b64encode(b"reader:open-sesame").decode()
+VERSIONS = ["1.0.0", "1.2.0+build", "2.0.0-rc.1"]
+TEMPLATES = {"a.yaml": config_map("{{ .Chart.Name }}", version='"{{ .Chart.Version }}"')}
+
+
+class Repository(ThreadingHTTPServer):
+    def __init__(self, needs_login=True):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.needs_login = needs_login
+        self.url = f"http://127.0.0.1:{self.server_port}/charts"
+        self.files = {}
+        self.entries = []
+        self.requests = []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def add(self, folder, version, url=None):
+        content = archive(chart(folder / version / "app", TEMPLATES, version=version))
+        name = f"app-{version}.tgz"
+        head = {"apiVersion": "v2", "name": "app", "version": version}
+        self.entries.append({**head, "urls": [url or name], "digest": hashlib.sha256(content).hexdigest()})
+        self.files[name] = content
+        self.files["index.yaml"] = to_yaml({"apiVersion": "v1", "entries": {"app": self.entries}}).encode()
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        name = self.path.removeprefix("/charts/")
+        self.server.requests.append((name, self.headers["Authorization"]))
+        refused = self.server.needs_login and self.headers["Authorization"] != AUTHORIZATION
+        self.send_response(401 if refused else 200 if name in self.server.files else 404)
+        self.end_headers()
+        self.wfile.write(b"" if refused else self.server.files.get(name, b""))
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def repository(tmp_path):
+    server = Repository()
+    for version in VERSIONS:
+        server.add(tmp_path, version)
+    yield server
+    server.stop()
+
+
+def version_of(result):
+    return result.documents[0]["data"]["version"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--version", "~1.0"], ["--devel"], ["--version", "2.0.0-rc.1"]], ids=str)
+def test_repository_gives_the_version_that_helm_takes(refit, helm4, repository, flags):
+    arguments = ["app", "--repo", repository.url, *LOGIN, *flags]
+    assert refit("render", *arguments).out == helm4("template", *arguments).out
+
+
+def test_helms_list_gives_the_address_and_the_login(refit, helm4, repository, tmp_path):
+    helm4("repo", "add", "shop", repository.url, *LOGIN)
+    assert version_of(refit("render", "shop/app")) == "1.2.0+build"
+    assert version_of(refit("render", f"{repository.url}/app-1.0.0.tgz")) == "1.0.0"
+    repository.add(tmp_path, "1.3.0")
+    assert version_of(refit("render", "shop/app")) == version_of(helm4("template", "shop/app"))
+    assert version_of(refit("render", "shop/app", "--version", "1.3.0")) == "1.3.0"
+
+
+def test_faults_are_named(refit, repository):
+    def fault(*arguments):
+        return refit("render", *arguments, code=2).err
+
+    assert "no repository called shop" in fault("shop/app")
+    assert "--username" in fault("app", "--repo", repository.url)
+    assert "did you mean app" in fault("apps", "--repo", repository.url, *LOGIN)
+    assert "its newest is 2.0.0-rc.1" in fault("app", "--repo", repository.url, *LOGIN, "--version", "3")
+    repository.files["app-1.2.0+build.tgz"] = repository.files["app-1.0.0.tgz"]
+    assert "digest" in fault("app", "--repo", repository.url, *LOGIN)
+    repository.files["index.yaml"] = b"<html>Sign in</html>"
+    assert "is not the index" in fault("app", "--repo", repository.url, *LOGIN)
+
+
+def test_cache_spares_the_download_and_serves_an_exact_version_offline(refit, repository, home):
+    arguments = ["render", "app", "--repo", repository.url, *LOGIN]
+    refit(*arguments)
+    [cached] = home.glob(".cache/helm/content/*/*.chart")
+    cached.write_bytes(b"damaged")
+    refit(*arguments)
+    refit(*arguments)
+    assert [name for name, _ in repository.requests].count("app-1.2.0+build.tgz") == 2
+    repository.stop()
+    assert version_of(refit(*arguments, "--version", "1.2.0+build")) == "1.2.0+build"
+    refit(*arguments, code=2)
+
+
+def test_login_stays_with_its_server(refit, repository, tmp_path):
+    other = Repository(needs_login=False)
+    repository.add(tmp_path, "1.5.0", url=f"{other.url}/app-1.5.0.tgz")
+    other.files = repository.files
+    refit("render", "app", "--repo", repository.url, *LOGIN, "--content-cache", tmp_path / "first")
+    refit("render", "app", "--repo", repository.url, *LOGIN, "--pass-credentials")
+    other.stop()
+    assert [authorization for _, authorization in other.requests] == [None, AUTHORIZATION]
+
+
+def test_missing_dependencies_come_by_the_lock(refit, helm4, repository, tmp_path):
+    helm4("repo", "add", "shop", repository.url, *LOGIN)
+    chart(tmp_path / "local", TEMPLATES)
+    dependencies = [
+        {"name": "app", "version": "1.x", "repository": "@shop"},
+        {"name": "local", "version": "1.0.0", "repository": "file://../local"},
+    ]
+    parent = chart(tmp_path / "parent", {}, dependencies=dependencies)
+    assert "--dependency-update" in refit("render", parent, code=1).err
+
+    helm4("dependency", "update", parent)
+    expected = helm4("template", parent).out
+    for packed in parent.glob("charts/*"):
+        packed.unlink()
+    repository.add(tmp_path, "1.9.0")
+    helm4("repo", "update")
+    assert refit("render", parent).out == expected
+    assert not list(parent.glob("charts/*"))
+    assert version_of(refit("render", parent, "--dependency-update")) == "1.9.0"
+
+    dependencies[0]["version"] = ">=1.5"
+    assert "no lock file has a version" in refit("render", chart(parent, {}, dependencies=dependencies), code=1).err
