@@ -8,6 +8,9 @@
 typedef enum Deployer {
     DEPLOYER_ANY,   // `check`: Helm, kubectl or whatever the customer uses
     DEPLOYER_REFIT, // `plan`: what refit handles by itself is no finding
+    // A bundle under `check` or `operator`. OLM replaces whole objects, upgrades CRDs and never deletes them,
+    // drops unknown fields, makes webhook certificates, and has no way to recreate an object.
+    DEPLOYER_OLM,
 } Deployer;
 
 typedef enum Operation {

@@ -93,7 +93,7 @@ static size_t check_release(Check *check, const Release *release, Redactor *reda
     old = old && old->incomplete ? NULL : old;
     Facts facts = {
         .operation = old ? OPERATION_UPGRADE : OPERATION_INSTALL,
-        .deployer = DEPLOYER_ANY,
+        .deployer = release->operator_version ? DEPLOYER_OLM : DEPLOYER_ANY,
         .old_release = old,
         .new_release = release,
         .graph = &check->new_releases,

@@ -39,6 +39,12 @@ typedef struct Release {
     // an install again, with the install hooks.
     bool never_deployed;
 
+    // For an operator's bundle: its ClusterServiceVersion, which is not among the objects, and its package.
+    const Object *operator_version;
+    Text operator_package;
+    // Images that it needs and that no pod template names, as strings that know their place.
+    Values related_images;
+
     // For charts: fields of Helm's record, under Helm's names, and what `helm template` prints.
     Value *chart;
     Value *config; // any source may keep its settings here, to find them in the next run's previous release
