@@ -119,6 +119,27 @@ static Text path_of_variable(TemplateSet *set, const Node *node, const Value *do
     return text_or(path, node_text(node));
 }
 
+// Charts pass parts of the root around in maps of their own, as in `.context.Values.a`: the path then starts
+// at the first field that leads back into the root.
+static Text path_of_fields(TemplateSet *set, const Node *node, const Value *dot, size_t depth) {
+    Text start = path_of(set, node->receiver, dot, depth + 1);
+    Text fields = node_text(node);
+    bool from_variable = node->receiver && node->receiver->kind == NODE_VARIABLE;
+    const Value *value =
+        from_variable ? set->frame->slots[node->receiver->slot] : (node->receiver ? NULL : dot);
+    bool rooted = value == set->root || text_starts_with(start, TEXT("."));
+    for (Text rest = fields; !rooted && value && rest.length;) {
+        Text name = text_slice(text_from(rest, 1), 0, text_find(text_from(rest, 1), TEXT(".")));
+        rest = text_from(rest, name.length + 1);
+        value = value_get(value, name);
+        Text found = path_of_value(set, value);
+        rooted = value == set->root || found.length;
+        start = rooted ? found : start;
+        fields = rooted ? rest : fields;
+    }
+    return text_format(set->arena, "%.*s%.*s", TEXT_ARG(start), TEXT_ARG(fields));
+}
+
 static Text path_of(TemplateSet *set, const Node *node, const Value *dot, size_t depth) {
     if (depth > LIMIT_NESTING) {
         return (Text){0};
@@ -130,10 +151,8 @@ static Text path_of(TemplateSet *set, const Node *node, const Value *dot, size_t
         return path_of_variable(set, node, dot, depth);
     case NODE_GROUP:
         return path_of_pipeline(set, node->pipeline, dot, depth);
-    case NODE_FIELDS: {
-        Text start = path_of(set, node->receiver, dot, depth + 1);
-        return text_format(set->arena, "%.*s%.*s", TEXT_ARG(start), TEXT_ARG(node_text(node)));
-    }
+    case NODE_FIELDS:
+        return path_of_fields(set, node, dot, depth);
     default:
         return (Text){0};
     }
