@@ -26,6 +26,11 @@ const Regex *regex_compile(Arena *arena, Text pattern, Error *error) {
     RE2::Options options;
     options.set_log_errors(false);
     auto *regex = new Regex(piece_of(pattern), options);
+    // Go also takes (?<name>...), which RE2 learnt only in 2023.
+    if (regex->error_code() == RE2::ErrorBadPerlOp && regex->error_arg() == "(?<") {
+        release(regex);
+        return regex_compile(arena, text_replace(arena, pattern, text_of("(?<"), text_of("(?P<")), error);
+    }
     if (!regex->ok()) {
         error_set(error, "bad regular expression: %s", regex->error().c_str());
         release(regex);

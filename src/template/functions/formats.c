@@ -123,6 +123,20 @@ static Text wrong_kind(TemplateCall *call, const Value *value) {
                        kinds[value->kind], call_variant(call) & LIST ? "[]" : "map[string]");
 }
 
+// Likewise. Go counts the lines of a fault in the grammar from 0, and does not name the first line.
+static Text yaml_fault(TemplateCall *call, const Error *error) {
+    Text problem = text_without_prefix(text_of(error->message), TEXT("invalid YAML: "));
+    problem = text_slice(problem, 0, text_find(problem, TEXT(" while ")));
+    uint32_t line = error->location.line;
+    Buffer message = {.arena = call->arena};
+    buffer_add(&message, TEXT("error converting YAML to JSON: yaml: "));
+    if (line > 1) {
+        buffer_format(&message, "line %u: ", line - text_starts_with(problem, TEXT("did not find expected")));
+    }
+    buffer_add(&message, problem);
+    return buffer_text(&message);
+}
+
 static Value *run_from_text(TemplateCall *call) {
     bool is_yaml = call_variant(call) & YAML;
     ValueKind wanted = call_variant(call) & LIST ? VALUE_LIST : VALUE_MAP;
@@ -130,8 +144,7 @@ static Value *run_from_text(TemplateCall *call) {
     Value *value = parse(call, &error);
     if (!value) {
         return complaint(call,
-                         text_format(call->arena, "%s%s",
-                                     is_yaml ? "error converting YAML to JSON: yaml: " : "", error.message));
+                         is_yaml ? yaml_fault(call, &error) : text_copy(call->arena, text_of(error.message)));
     }
     if (value->kind == VALUE_NULL) {
         *value = (Value){(uint8_t)wanted, is_yaml ? FLAVOR_PLAIN : FLAVOR_NIL};
