@@ -19,3 +19,11 @@ Text sha512_hex(Arena *arena, Text bytes);
 
 // From the kernel; fit for keys.
 Text random_bytes(Arena *arena, size_t count);
+
+// Hashes bytes as they come, into a digest such as "sha256:...".
+typedef struct Digester Digester;
+
+// By sha512 if the digest `like` is, and otherwise by sha256.
+Digester *digester_new(Arena *arena, Text like);
+void digester_add(Digester *digester, Text bytes);
+Text digester_finish(Arena *arena, Digester *digester);
