@@ -128,5 +128,6 @@ Text digester_finish(Arena *arena, Digester *digester) {
         crypto()->SHA256_Final(hash, &digester->short_state);
     }
     size_t size = digester->is_long ? SHA512_DIGEST_SIZE : SHA256_DIGEST_SIZE;
-    return text_format(arena, "sha%zu:%s", size * 8, hex_encode(arena, (Text){(const char *)hash, size}).data);
+    return text_format(arena, "sha%zu:%s", size * 8,
+                       hex_encode(arena, (Text){(const char *)hash, size}).data);
 }

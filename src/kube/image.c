@@ -33,6 +33,13 @@ static void add_certain(const Search *search, Value *node) {
     }
 }
 
+static void add_declared(const Search *search, Value *node) {
+    ImageReference reference;
+    if (image_parse(search->arena, value_text(node), &reference)) {
+        add(search, node, value_text(node), true);
+    }
+}
+
 static void add_within(const Search *search, Value *node, bool named) {
     Texts found = images_within(search->arena, value_text(node), named);
     for (size_t index = 0; index < found.count; index++) {
@@ -81,11 +88,7 @@ static void add_from_fields(const Search *search, Value *value, bool named);
 static void add_embedded_containers(const Search *search, const Value *containers) {
     for (size_t index = 0; index < value_length(containers); index++) {
         const Value *container = value_item(containers, index);
-        Value *image = value_at(container, "image");
-        ImageReference reference;
-        if (image_parse(search->arena, value_text(image), &reference)) {
-            add(search, image, value_text(image), true);
-        }
+        add_declared(search, value_at(container, "image"));
         add_handed_over(search, container);
     }
 }
@@ -122,7 +125,8 @@ static void add_from_fields(const Search *search, Value *value, bool named) {
 }
 
 static void add_operator(const Search *search, const Value *version) {
-    Values specs = value_select(search->arena, version, "spec.install.spec.deployments[*].spec.template.spec");
+    Values specs =
+        value_select(search->arena, version, "spec.install.spec.deployments[*].spec.template.spec");
     for (size_t index = 0; index < specs.count; index++) {
         add_pod(*search, specs.items[index], true);
     }
@@ -162,8 +166,8 @@ void image_uses_of_release(Arena *arena, const Release *release, ImageUses *uses
     for (size_t index = 0; index < release->objects.count; index++) {
         image_uses_of_object(arena, release->objects.items[index], uses);
     }
-    for (size_t index = 0; index < release->additional_images.count; index++) {
-        add_certain(&(Search){arena, uses}, release->additional_images.items[index]);
+    for (size_t index = 0; index < release->related_images.count; index++) {
+        add_declared(&(Search){arena, uses}, release->related_images.items[index]);
     }
 }
 
@@ -217,7 +221,8 @@ Images images_of_releases(Arena *arena, const Releases *releases) {
 
 const Image *images_find(const Images *images, Text name) {
     const Image *wanted = &(Image){.name = name};
-    Image **found =
-        images->count ? bsearch(&wanted, images->items, images->count, sizeof(Image *), compare_images) : NULL;
+    Image **found = images->count
+                        ? bsearch(&wanted, images->items, images->count, sizeof(Image *), compare_images)
+                        : NULL;
     return found ? *found : NULL;
 }

@@ -12,7 +12,7 @@ typedef struct ImageUse {
     // Found in an argument, a variable, a ConfigMap or a custom resource, so nothing may ever pull it.
     bool inferred;
 
-    const Object *object;   // NULL for one of the release's `additional_images`
+    const Object *object;   // NULL for one of the release's `related_images`
     const Value *pod;       // the spec of the pod that pulls it, or that is handed it; may be NULL
     const Value *container; // likewise
     Value *node;            // the string in which the reference starts

@@ -32,7 +32,6 @@ typedef struct Release {
     bool incomplete;
 
     Texts needs; // names of releases in the same graph that must be healthy first
-    Values additional_images; // strings: what the source says it pulls, though no object shows it
 
     // Choices that outlast one run, such as mirrors: a map that is kept beside the record. May be NULL.
     Value *remembered;

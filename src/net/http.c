@@ -19,6 +19,7 @@ struct HttpCall {
     Milliseconds hop_started;
     unsigned redirects;
     uint64_t turn; // the last in which it was attended to
+    bool elsewhere;
     bool in_callback;
     bool over;
 };
@@ -86,7 +87,16 @@ static Milliseconds deadline_of(const HttpCall *call) {
     return connected < deadline ? connected : deadline;
 }
 
+HttpTransport http_transport_for_others(const HttpTransport *transport) {
+    HttpTransport others = *transport;
+    others.certificate = (Text){0};
+    others.key = (Text){0};
+    others.server_name = (Text){0};
+    return others;
+}
+
 static void leave_credentials_behind(HttpCall *call) {
+    call->elsewhere = true;
     HttpRequest *request = &call->request;
     size_t kept = 0;
     for (size_t index = 0; index < request->headers.count; index++) {
@@ -98,10 +108,7 @@ static void leave_credentials_behind(HttpCall *call) {
     request->headers.count = kept;
     if (request->transport) {
         HttpTransport *transport = ARENA_NEW(call->arena, HttpTransport);
-        *transport = *request->transport;
-        transport->certificate = (Text){0};
-        transport->key = (Text){0};
-        transport->server_name = (Text){0};
+        *transport = http_transport_for_others(request->transport);
         request->transport = transport;
     }
 }
@@ -121,7 +128,7 @@ static bool follow_redirect(Http *http, HttpCall *call) {
     }
     if (!url_same_origin(&origin, &target)) {
         // A body may hold credentials too.
-        if (call->request.body.length) {
+        if (call->request.body.length || call->request.stream.read) {
             return false;
         }
         leave_credentials_behind(call);
@@ -152,6 +159,7 @@ static void attend(Http *http, HttpCall *call) {
     if (finished && !call->over) {
         http_cancel(http, call);
         transfer->response.body = buffer_text(&transfer->body);
+        transfer->response.elsewhere = call->elsewhere;
         request->done(&transfer->response, request->context);
     }
     call->in_callback = false;

@@ -27,7 +27,18 @@ typedef struct HttpResponse {
     bool multiplexed; // HTTP/2
     bool untrusted;   // the server's certificate did not verify
     bool not_tls;     // something answered, but the TLS handshake failed
+    bool elsewhere;   // a redirect led to another origin
 } HttpResponse;
+
+// A body too large for memory, in either direction. These run inside libcurl: they must not use the Http.
+typedef struct HttpStream {
+    // Takes the body of a 2xx answer. False fails the request.
+    bool (*write)(int status, Text chunk, void *context);
+    // Gives the request's body, of `size` bytes, any part of which may be asked for again.
+    bool (*read)(uint64_t offset, char *bytes, size_t count, void *context);
+    uint64_t size;
+    void *context;
+} HttpStream;
 
 typedef struct HttpRequest {
     const char *method; // NULL is GET
@@ -40,6 +51,7 @@ typedef struct HttpRequest {
     size_t body_limit;              // 0 is LIMIT_FILE_BYTES
     bool follow_redirects;          // credentials stay with the first host
     bool compress;                  // accept gzip, and undo it
+    HttpStream stream;
     // If set, gets the body of a 2xx answer as it arrives.
     void (*receive)(Text chunk, void *context);
     // The response lives until this returns.
@@ -67,6 +79,9 @@ Text http_header(const HttpResponse *response, const char *name);
 
 // Moves the next header of this name out of `headers`; false once there is none.
 bool http_next_header(Text *headers, const char *name, Text *value);
+
+// Leaves out what is for one server alone: the client's certificate, and the name to verify.
+HttpTransport http_transport_for_others(const HttpTransport *transport);
 
 // Whether the text has no control character, with which it could end a header and start another.
 bool http_header_is_safe(Text text);

@@ -65,7 +65,8 @@ static const Value *secret_document(Arena *arena, const Value *secret, Text key)
 void logins_from_secret(Arena *arena, const Value *secret, Logins *logins) {
     Text type = value_text_at(secret, "type");
     if (text_is(type, "kubernetes.io/dockerconfigjson")) {
-        add_entries(arena, value_at(secret_document(arena, secret, TEXT(".dockerconfigjson")), "auths"), logins);
+        add_entries(arena, value_at(secret_document(arena, secret, TEXT(".dockerconfigjson")), "auths"),
+                    logins);
     } else if (text_is(type, "kubernetes.io/dockercfg")) {
         add_entries(arena, secret_document(arena, secret, TEXT(".dockercfg")), logins);
     }

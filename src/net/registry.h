@@ -13,7 +13,7 @@
 
 // The zero value uses the logins and authorities of Docker, Podman and Helm, with plain HTTP on localhost.
 typedef struct RegistryOptions {
-    Login login;        // from flags; used if it has a host, and for that host alone
+    Login login;          // from flags; used if it has a host, and for that host alone
     Text registry_config; // Helm's file of logins, in place of its usual one
     bool for_charts;      // Helm's logins come before Docker's
 
@@ -46,7 +46,8 @@ typedef struct Repository {
     Registries *registries;
     Text host;
     Text name;
-    Logins logins; // the caller's, such as pull secrets: those for this repository go before the user's own
+    Logins logins;  // the caller's, such as pull secrets: those for this repository go before the user's own
+    size_t refused; // logins that the registry has turned down, and that are not tried again
     RegistryFault fault; // why the last call failed
 } Repository;
 

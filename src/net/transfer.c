@@ -36,6 +36,8 @@ LIBRARY(curl, "libcurl.so.4", FUNCTIONS)
 #define KEPT_CONNECTIONS 64L
 #define KEEPALIVE_SECONDS 15L
 #define SMALLEST_UPLOAD_BUFFER 16384L
+#define STREAM_BUFFER 262144L
+#define STREAM_STALL_SECONDS 120L
 #define CURL_7_87 0x075700
 
 struct Transfers {
@@ -53,6 +55,7 @@ typedef struct Exchange {
     Text proxy;
     int local_port;
     Milliseconds sent_at;
+    uint64_t uploaded;
     bool too_large;
     char fault[CURL_ERROR_SIZE];
 } Exchange;
@@ -90,6 +93,11 @@ static size_t on_header(char *data, size_t size, size_t count, void *context) {
 static size_t on_body(char *data, size_t size, size_t count, void *context) {
     Exchange *exchange = context;
     Text chunk = {data, size * count};
+    const HttpStream *stream = &exchange->request->stream;
+    int status = exchange->transfer.response.status;
+    if (stream->write && status / 100 == 2) {
+        return stream->write(status, chunk, stream->context) ? chunk.length : 0;
+    }
     size_t limit = exchange->request->body_limit ? exchange->request->body_limit : LIMIT_FILE_BYTES;
     if (exchange->transfer.body.length + chunk.length > limit) {
         exchange->too_large = true;
@@ -97,6 +105,25 @@ static size_t on_body(char *data, size_t size, size_t count, void *context) {
     }
     buffer_add(&exchange->transfer.body, chunk);
     return chunk.length;
+}
+
+static size_t on_upload(char *data, size_t size, size_t count, void *context) {
+    Exchange *exchange = context;
+    const HttpStream *stream = &exchange->request->stream;
+    uint64_t left = stream->size - exchange->uploaded;
+    size_t length = left < size * count ? (size_t)left : size * count;
+    if (!stream->read(exchange->uploaded, data, length, stream->context)) {
+        return CURL_READFUNC_ABORT;
+    }
+    exchange->uploaded += length;
+    return length;
+}
+
+// For a request that is sent again because a kept connection was dead.
+static int on_rewind(void *context, curl_off_t offset, int origin) {
+    (void)origin;
+    ((Exchange *)context)->uploaded = (uint64_t)offset;
+    return CURL_SEEKFUNC_OK;
 }
 
 static int on_socket(void *context, curl_socket_t descriptor, curlsocktype purpose) {
@@ -186,6 +213,22 @@ static void set_url(Exchange *exchange, const Url *url, Text server_name) {
     SET(exchange, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 }
 
+// A stream has no deadline, so it ends when it stalls.
+static void set_stream(Exchange *exchange, const HttpStream *stream) {
+    SET(exchange, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    SET(exchange, CURLOPT_LOW_SPEED_TIME, STREAM_STALL_SECONDS);
+    SET(exchange, CURLOPT_BUFFERSIZE, STREAM_BUFFER);
+    if (stream->read) {
+        SET(exchange, CURLOPT_UPLOAD, 1L);
+        SET(exchange, CURLOPT_UPLOAD_BUFFERSIZE, STREAM_BUFFER);
+        SET(exchange, CURLOPT_INFILESIZE_LARGE, (curl_off_t)stream->size);
+        SET(exchange, CURLOPT_READFUNCTION, on_upload);
+        SET(exchange, CURLOPT_READDATA, exchange);
+        SET(exchange, CURLOPT_SEEKFUNCTION, on_rewind);
+        SET(exchange, CURLOPT_SEEKDATA, exchange);
+    }
+}
+
 static void set_message(Exchange *exchange) {
     const HttpRequest *request = exchange->request;
     Text method = text_of(request->method);
@@ -193,6 +236,9 @@ static void set_message(Exchange *exchange) {
         SET(exchange, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length);
         SET(exchange, CURLOPT_POSTFIELDS, text_data(request->body));
         add_header(exchange, TEXT("Expect:"));
+    }
+    if (request->stream.read || request->stream.write) {
+        set_stream(exchange, &request->stream);
     }
     SET(exchange, CURLOPT_CUSTOMREQUEST, request->method);
     if (text_is(method, "HEAD")) {
@@ -253,6 +299,10 @@ static Transfer *finish(Exchange *exchange, Text failure) {
     return transfer;
 }
 
+static void start_library(void) {
+    curl()->curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
 Transfer *transfer_start(Transfers *transfers, Arena *arena, const HttpRequest *request) {
     static const HttpTransport usual = {0};
     const HttpTransport *transport = request->transport ? request->transport : &usual;
@@ -278,7 +328,8 @@ Transfer *transfer_start(Transfers *transfers, Arena *arena, const HttpRequest *
     }
 
     if (!transfers->multi) {
-        curl()->curl_global_init(CURL_GLOBAL_DEFAULT);
+        static pthread_once_t once = PTHREAD_ONCE_INIT;
+        pthread_once(&once, start_library);
         transfers->multi = curl()->curl_multi_init();
         (curl()->curl_multi_setopt)(transfers->multi, CURLMOPT_MAXCONNECTS, KEPT_CONNECTIONS);
     }
