@@ -74,7 +74,7 @@ static bool read_all(Arena *arena, const Value *list, Descriptors *descriptors, 
     return true;
 }
 
-static bool read_content(Arena *arena, Manifest *manifest, Error *error) {
+static bool read_content(Arena *arena, OciManifest *manifest, Error *error) {
     const Value *value = manifest->value;
     if (value_integer_at(value, "schemaVersion", 0) == 1) {
         return error_set(error, "the manifest has Docker's schema 1, which container runtimes have dropped");
@@ -93,8 +93,8 @@ static bool read_content(Arena *arena, Manifest *manifest, Error *error) {
            read_all(arena, value_at(value, "layers"), &manifest->layers, error);
 }
 
-Manifest *manifest_parse(Arena *arena, Text bytes, Text expected, Error *error) {
-    Manifest *manifest = ARENA_NEW(arena, Manifest);
+OciManifest *oci_manifest_parse(Arena *arena, Text bytes, Text expected, Error *error) {
+    OciManifest *manifest = ARENA_NEW(arena, OciManifest);
     Digester *digester = digester_new(arena, expected);
     digester_add(digester, bytes);
     manifest->self = (Descriptor){.digest = digester_finish(arena, digester), .size = bytes.length};

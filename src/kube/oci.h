@@ -22,7 +22,7 @@ typedef struct Descriptor {
 
 typedef VECTOR(Descriptor) Descriptors;
 
-typedef struct Manifest {
+typedef struct OciManifest {
     Descriptor self;
     Text bytes;
     const Value *value;
@@ -30,10 +30,10 @@ typedef struct Manifest {
     Descriptors manifests; // of an index
     Descriptor config;     // of any other
     Descriptors layers;    // the lowest first
-} Manifest;
+} OciManifest;
 
 // Borrows the bytes. They must have the digest `expected`, unless that is empty.
-Manifest *manifest_parse(Arena *arena, Text bytes, Text expected, Error *error);
+OciManifest *oci_manifest_parse(Arena *arena, Text bytes, Text expected, Error *error);
 
 bool descriptor_read(Arena *arena, const Value *value, Descriptor *descriptor, Error *error);
 Value *descriptor_to_value(Arena *arena, const Descriptor *descriptor);

@@ -22,7 +22,7 @@ static RegistryRequest request_for(Arena *arena, const char *method, const char 
                                       .body_limit = MANIFEST_BYTES}};
 }
 
-Manifest *repository_manifest(Arena *arena, Repository *repository, Text selector, Error *error) {
+OciManifest *repository_manifest(Arena *arena, Repository *repository, Text selector, Error *error) {
     SCRATCH(scratch);
     bool is_digest = image_digest_is_valid(selector);
     if (!is_digest && !image_tag_is_valid(selector)) {
@@ -37,7 +37,8 @@ Manifest *repository_manifest(Arena *arena, Repository *repository, Text selecto
     if (!registry_send(scratch, repository, &request, &response, error)) {
         return NULL;
     }
-    return manifest_parse(arena, text_copy(arena, response.body), is_digest ? selector : (Text){0}, error);
+    return oci_manifest_parse(arena, text_copy(arena, response.body), is_digest ? selector : (Text){0},
+                              error);
 }
 
 static const Descriptor *choose(const Descriptors *offered, Text platform, bool or_any) {
@@ -55,10 +56,10 @@ static const Descriptor *choose(const Descriptors *offered, Text platform, bool 
     return other;
 }
 
-Manifest *repository_image(Arena *arena, Repository *repository, Text selector, Text platform, bool or_any,
-                           Error *error) {
+OciManifest *repository_image(Arena *arena, Repository *repository, Text selector, Text platform, bool or_any,
+                              Error *error) {
     for (int depth = 0; depth < DEEPEST_INDEX; depth++) {
-        Manifest *manifest = repository_manifest(arena, repository, selector, error);
+        OciManifest *manifest = repository_manifest(arena, repository, selector, error);
         if (!manifest || !manifest->is_index) {
             return manifest;
         }
@@ -243,7 +244,8 @@ bool repository_push_blob(Repository *repository, const Descriptor *blob, Text t
     return true;
 }
 
-bool repository_push_manifest(Repository *repository, Text selector, const Manifest *manifest, Error *error) {
+bool repository_push_manifest(Repository *repository, Text selector, const OciManifest *manifest,
+                              Error *error) {
     SCRATCH(scratch);
     RegistryRequest request = request_for(scratch, "PUT", "manifests", selector);
     request.pushes = true;

@@ -3,7 +3,7 @@
 //
 //     Registries *registries = registries_new(arena, &options, error);
 //     Repository repository = repository_open(registries, &reference);
-//     Manifest *manifest = repository_manifest(arena, &repository, image_selector(&reference), error);
+//     OciManifest *manifest = repository_manifest(arena, &repository, image_selector(&reference), error);
 //     repository_blob(arena, &repository, &manifest->layers.items[0], &bytes, error);
 #pragma once
 
@@ -55,12 +55,12 @@ typedef struct Repository {
 Repository repository_open(Registries *registries, const ImageReference *reference);
 
 // A manifest or an index, by tag or by digest; the latter is checked.
-Manifest *repository_manifest(Arena *arena, Repository *repository, Text selector, Error *error);
+OciManifest *repository_manifest(Arena *arena, Repository *repository, Text selector, Error *error);
 
 // The same, and where that is an index, the manifest in it for the platform ("linux/amd64").
 // With `or_any`, one for another platform will do: for images that only hold files.
-Manifest *repository_image(Arena *arena, Repository *repository, Text selector, Text platform, bool or_any,
-                           Error *error);
+OciManifest *repository_image(Arena *arena, Repository *repository, Text selector, Text platform, bool or_any,
+                              Error *error);
 
 // All pages.
 bool repository_tags(Arena *arena, Repository *repository, Texts *tags, Error *error);
@@ -87,4 +87,5 @@ bool repository_push_blob(Repository *repository, const Descriptor *blob, Text t
                           void *context, Error *error);
 
 // All that it refers to must be there.
-bool repository_push_manifest(Repository *repository, Text selector, const Manifest *manifest, Error *error);
+bool repository_push_manifest(Repository *repository, Text selector, const OciManifest *manifest,
+                              Error *error);
