@@ -74,7 +74,9 @@ def test_certificates_are_like_helms(refit, helm4, tmp_path):
         assert ours["Key"].splitlines()[0] == helms["Key"].splitlines()[0]
         assert openssl("pkey", "-pubout", stdin=ours["Key"]) == openssl("x509", "-noout", "-pubkey", stdin=ours["Cert"])
     (tmp_path / "ca.pem").write_text(actual[0]["Cert"])
-    openssl("verify", "-x509_strict", "-CAfile", tmp_path / "ca.pem", "-verify_hostname", "a.svc", stdin=actual[1]["Cert"])
+    openssl(
+        "verify", "-x509_strict", "-CAfile", tmp_path / "ca.pem", "-verify_hostname", "a.svc", stdin=actual[1]["Cert"]
+    )
 
 
 def test_bcrypt_hashes_verify(refit, tmp_path):
