@@ -97,5 +97,8 @@ const char *text_plural(size_t count);
 bool texts_contain(const Texts *texts, Text text);
 void texts_sort(Texts *texts);
 
+// For messages: "a, b, c, d, e, f and 3 more".
+Text texts_abridge(Arena *arena, const Texts *texts);
+
 // The candidate that `word` is most likely a misspelling of, or the empty Text.
 Text texts_nearest(const Texts *candidates, Text word);

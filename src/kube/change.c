@@ -1,5 +1,7 @@
 #include "kube/change.h"
 
+#include "kube/pod.h"
+
 static Change *add_change(Arena *arena, Changes *changes, const Release *release, const Object *object) {
     Change *change = ARENA_NEW(arena, Change);
     change->id = object->id;
@@ -56,6 +58,16 @@ bool change_writes(const Change *change) {
 
 bool change_deletes(const Change *change) {
     return change->action == ACTION_DELETE || change->action == ACTION_REPLACE;
+}
+
+bool change_starts_pods(const Change *change) {
+    const Value *template = change_writes(change) ? pod_template(change->wanted) : NULL;
+    if (!template || change->action != ACTION_UPDATE || change->restarts) {
+        return template != NULL;
+    }
+    // A CronJob has no pods to restart.
+    bool server_knows = change->live && !object_is(change->wanted, "CronJob.batch");
+    return !server_knows && !(change->previous && value_equal(template, pod_template(change->previous)));
 }
 
 bool change_keep_annotated(const Value *object) {

@@ -46,6 +46,10 @@ typedef struct Change {
     Text note;     // why this action or this place in the order
     bool adopts;   // takes over the fields of a client-side or kubectl apply
     bool restarts; // its pods are replaced
+
+    // The answer to a dry run of one of its pods, where one was made and the answer means something.
+    const Value *admitted_pod;
+    Refusal pod_refusal;
 } Change;
 
 typedef VECTOR(Change *) Changes;
@@ -62,6 +66,9 @@ const Object *change_before(const Change *change);
 
 bool change_writes(const Change *change);
 bool change_deletes(const Change *change);
+
+// Whether pods are made from a template that has not run yet.
+bool change_starts_pods(const Change *change);
 
 // Whether annotations say to leave it in the cluster when it leaves the release.
 bool change_keep_annotated(const Value *object);

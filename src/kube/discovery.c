@@ -89,3 +89,7 @@ Text kind_plural(Arena *arena, Text kind) {
         text_ends_with(word, TEXT("s")) || text_ends_with(word, TEXT("x")) || text_among(ending, "ch sh");
     return text_format(arena, "%s%s", word.data, hisses ? "es" : "s");
 }
+
+Text qualified_resource(Arena *arena, Text group, Text resource) {
+    return text_format(arena, "%.*s%s%.*s", TEXT_ARG(resource), group.length ? "." : "", TEXT_ARG(group));
+}

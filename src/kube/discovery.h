@@ -48,3 +48,6 @@ ApiKind api_kind_of_definition(Arena *arena, const Value *definition, Text versi
 
 // The plural that a kind usually has in URLs and in RBAC, for where no server or CRD says.
 Text kind_plural(Arena *arena, Text kind);
+
+// "deployments.apps", or "pods".
+Text qualified_resource(Arena *arena, Text group, Text resource);

@@ -34,3 +34,44 @@ Values pod_containers(Arena *arena, const Value *spec) {
     }
     return containers;
 }
+
+int64_t pod_replicas(const Object *workload) {
+    if (object_is(workload, "DaemonSet.apps")) {
+        return value_integer_at(workload->value, "status.desiredNumberScheduled", 1);
+    }
+    if (!pod_template(workload) || object_is(workload, "Job.batch CronJob.batch")) {
+        return 0;
+    }
+    int64_t replicas = value_integer_at(workload->value, "spec.replicas", 1);
+    return replicas < 0 || replicas > INT32_MAX ? 0 : replicas;
+}
+
+int64_t pod_count_of(const Value *amount, const char *fallback, int64_t total, bool round_up) {
+    Text written = text_or(value_text(amount), text_of(fallback));
+    int32_t count = 0;
+    int64_t parsed = 0;
+    if (text_to_integer(text_without_suffix(written, TEXT("%")), &parsed)) {
+        count = (int32_t)parsed;
+    }
+    bool is_share = text_ends_with(written, TEXT("%"));
+    return value_integer(amount, is_share ? ((int64_t)(int32_t)total * count + (round_up ? 99 : 0)) / 100 : count);
+}
+
+ObjectId pod_account(const Object *workload) {
+    const Value *spec = pod_spec(workload);
+    Text name = text_or(value_text_at(spec, "serviceAccountName"), value_text_at(spec, "serviceAccount"));
+    return OBJECT_ID("", "ServiceAccount", workload->id.namespace, text_or(name, TEXT("default")));
+}
+
+bool container_mentions(const Value *container, Text word) {
+    const Value *lists[] = {value_at(container, "command"), value_at(container, "args"), value_at(container, "env")};
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        for (size_t index = 0; index < value_length(lists[list]); index++) {
+            const Value *item = lists[list]->items[index];
+            if (text_contains(text_or(value_text(item), value_text_at(item, "value")), word)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}

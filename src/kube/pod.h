@@ -9,3 +9,15 @@ Value *pod_spec(const Object *object);
 
 // Init containers, then containers.
 Values pod_containers(Arena *arena, const Value *spec);
+
+// How many pods a workload keeps running: 1 for a DaemonSet that has no status, and 0 for what runs to its end.
+int64_t pod_replicas(const Object *workload);
+
+// A number, or a percentage of `total`, as in maxSurge or minAvailable. `fallback` may be a percentage too.
+int64_t pod_count_of(const Value *amount, const char *fallback, int64_t total, bool round_up);
+
+// The ServiceAccount that the object's pods run as.
+ObjectId pod_account(const Object *workload);
+
+// Whether a container's command, arguments or environment hold this text.
+bool container_mentions(const Value *container, Text word);

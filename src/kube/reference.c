@@ -187,3 +187,74 @@ References references_of(Arena *arena, const Object *object) {
     }
     return collector.references;
 }
+
+static bool holds(const Value *root, const Value *node) {
+    SCRATCH(scratch);
+    return value_path_to(scratch, root, node).length > 0;
+}
+
+// The kubelet sets up only the volumes that a container uses, but the scheduler looks at every claim.
+static bool volume_is_used(const Object *object, const Value *volume) {
+    Text name = value_text_at(volume, "name");
+    if (value_find_item(value_at(object->value, "spec.volumeClaimTemplates"), "metadata.name", name)) {
+        return false;
+    }
+    SCRATCH(scratch);
+    Values containers = pod_containers(scratch, pod_spec(object));
+    for (size_t index = 0; index < containers.count; index++) {
+        if (value_find_item(value_at(containers.items[index], "volumeMounts"), "name", name)) {
+            return true;
+        }
+    }
+    return value_at(volume, "persistentVolumeClaim") != NULL;
+}
+
+static bool is_given(ObjectId id) {
+    return (object_id_is(id, "ServiceAccount") && text_is(id.name, "default")) ||
+           (object_id_is(id, "ConfigMap") && text_among(id.name, "kube-root-ca.crt openshift-service-ca.crt")) ||
+           (text_is(id.kind, "PriorityClass") && text_starts_with(id.name, TEXT("system-")));
+}
+
+bool reference_blocks_pod(const Object *object, const Reference *reference) {
+    const Value *spec = pod_spec(object);
+    if (!spec || reference->optional || is_given(reference->target) ||
+        text_among(reference->target.kind, "StorageClass Service") ||
+        holds(value_at(spec, "imagePullSecrets"), reference->node)) {
+        return false;
+    }
+    const Value *volumes = value_at(spec, "volumes");
+    for (size_t index = 0; index < value_length(volumes); index++) {
+        if (holds(volumes->items[index], reference->node)) {
+            return volume_is_used(object, volumes->items[index]);
+        }
+    }
+    return true;
+}
+
+bool reference_key_is_in(const Reference *reference, const Object *target) {
+    static const char *const places[] = {"data", "stringData", "binaryData"};
+    for (size_t index = 0; reference->key.length && index < COUNT_OF(places); index++) {
+        if (value_get(value_at(target->value, places[index]), reference->key)) {
+            return true;
+        }
+    }
+    return !reference->key.length;
+}
+
+bool reference_is_essential(const Object *object, const Reference *reference) {
+    if (object_is(object, BINDINGS)) {
+        return reference->node == value_at(object->value, "roleRef.name");
+    }
+    if (object_is(object, "Ingress.networking.k8s.io")) {
+        // A load balancer controller may take the backend's name for an action of its own.
+        SCRATCH(scratch);
+        Text action = text_format(scratch, "alb.ingress.kubernetes.io/actions.%.*s", TEXT_ARG(reference->target.name));
+        return text_is(reference->target.kind, "Service") && !object_annotation(object->value, action.data).length;
+    }
+    return object_is(object, "HorizontalPodAutoscaler.autoscaling");
+}
+
+bool reference_is_judged(const Object *object) {
+    return pod_template(object) || (api_group_is_built_in(object->id.group) &&
+                                    !object_is(object, KIND_WEBHOOKS " " KIND_DEFINITION " APIService.apiregistration.k8s.io"));
+}

@@ -245,14 +245,14 @@ void reader_get(Reader *reader, ObjectId id) {
 static void on_listed(const ApiResponse *last, bool complete, void *context) {
     const Batch *batch = context;
     batch->reader->awaited--;
-    if (!complete) {
+    if (!complete && !api_succeeded(last)) {
         note_failure(batch->reader, batch->scope, last);
-    } else if (batch->whole) {
+    } else if (complete && batch->whole) {
         snapshot_mark(batch->reader->snapshot, batch->scope, PRESENCE_ABSENT);
     }
 }
 
-void reader_list(Reader *reader, ObjectId scope, Text labels, Text fields) {
+void reader_list_some(Reader *reader, ObjectId scope, Text labels, Text fields, size_t most) {
     scope.name = TEXT("");
     const ApiKind *kind = served_kind(reader, scope);
     ObjectId key = scope;
@@ -265,9 +265,14 @@ void reader_list(Reader *reader, ObjectId scope, Text labels, Text fields) {
     batch->whole = !labels.length && !fields.length;
     reader->awaited++;
     api_list(reader->api, &(ApiList){.query = {kind, scope.namespace, labels, fields, reader->metadata_only},
+                                     .most = most,
                                      .item = on_item,
                                      .done = on_listed,
                                      .context = batch});
+}
+
+void reader_list(Reader *reader, ObjectId scope, Text labels, Text fields) {
+    reader_list_some(reader, scope, labels, fields, 0);
 }
 
 bool reader_finish(Reader *reader, Error *error) {

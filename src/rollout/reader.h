@@ -25,6 +25,9 @@ void reader_get_as(Reader *reader, ObjectId id, const ApiKind *kind, Text labels
 // selector proves to the snapshot that others are absent.
 void reader_list(Reader *reader, ObjectId scope, Text labels, Text fields);
 
+// The same, but no more than `most` objects: where there are others, the scope stays unread.
+void reader_list_some(Reader *reader, ObjectId scope, Text labels, Text fields, size_t most);
+
 // Polls until all is read, and sets the snapshot's time. Fails only where the server is out of reach: what it
 // refuses stays forbidden or unread. The reader can then be used again.
 bool reader_finish(Reader *reader, Error *error);
