@@ -269,5 +269,7 @@ Text texts_abridge(Arena *arena, const Texts *texts) {
     const size_t most = 6;
     Texts first = {texts->items, texts->count < most ? texts->count : most, 0};
     Text joined = text_join(arena, &first, TEXT(", "));
-    return first.count == texts->count ? joined : text_format(arena, "%s and %zu more", joined.data, texts->count - first.count);
+    return first.count == texts->count
+               ? joined
+               : text_format(arena, "%s and %zu more", joined.data, texts->count - first.count);
 }

@@ -31,7 +31,8 @@ static bool rule_entry(const Value *rule, size_t number, Text *verb, Text *group
 
 static bool gains_unknown_role(const Subject *subject) {
     for (size_t index = 0; subject->after && index < subject->after->unknown_roles.count; index++) {
-        if (!subject->before || !texts_contain(&subject->before->unknown_roles, subject->after->unknown_roles.items[index])) {
+        if (!subject->before ||
+            !texts_contain(&subject->before->unknown_roles, subject->after->unknown_roles.items[index])) {
             return true;
         }
     }
@@ -43,14 +44,16 @@ static bool gains_unknown_role(const Subject *subject) {
 static bool is_lost(const Subject *subject, const Grant *grant, Text verb, Text group, Text resource) {
     Text namespace = text_or(grant->namespace, subject->workload->id.namespace);
     if (text_is(verb, "*") || text_is(group, "*") || text_is(resource, "*") || text_is(group, "extensions") ||
-        text_is(resource, "podsecuritypolicies") || grants_allow(subject->after, verb, group, resource, namespace)) {
+        text_is(resource, "podsecuritypolicies") ||
+        grants_allow(subject->after, verb, group, resource, namespace)) {
         return false;
     }
     Text plural;
     Text subresource;
     text_cut(resource, TEXT("/"), &plural, &subresource);
     Text definition = qualified_resource(subject->outcome->arena, group, plural);
-    return !outcome_removes(subject->outcome, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), definition));
+    return !outcome_removes(subject->outcome, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition",
+                                                        TEXT(""), definition));
 }
 
 static bool check_losses(const Subject *subject, Findings *findings) {
@@ -65,7 +68,9 @@ static bool check_losses(const Subject *subject, Findings *findings) {
         Text resource;
         for (size_t number = 0; rule_entry(grant->rule, number, &verb, &group, &resource); number++) {
             Text right = is_lost(subject, grant, verb, group, resource)
-                             ? text_format(arena, "%.*s %s", TEXT_ARG(verb), qualified_resource(arena, group, resource).data) : TEXT("");
+                             ? text_format(arena, "%.*s %s", TEXT_ARG(verb),
+                                           qualified_resource(arena, group, resource).data)
+                             : TEXT("");
             if (right.length && table_add(&seen, right)) {
                 VECTOR_PUSH(arena, &lost, right);
                 role = role ? role : outcome_planned(subject->outcome, grant->role->id);
@@ -76,11 +81,14 @@ static bool check_losses(const Subject *subject, Findings *findings) {
         return false;
     }
     Text account = object_id_describe(arena, pod_account(subject->workload));
-    Finding *finding = role ? findings_add_about(findings, RULE, SEVERITY_WARNING, role, value_at(role->value, "rules"),
-                                                 "no longer lets %s %s", account.data, texts_abridge(arena, &lost).data)
-                            : findings_add_about(findings, RULE, SEVERITY_WARNING, subject->workload, NULL,
-                                                 "runs as %s, which may no longer %s", account.data, texts_abridge(arena, &lost).data);
-    finding_set_fix(finding, "keep these rights, unless %s no longer uses them", object_id_describe(arena, subject->workload->id).data);
+    Finding *finding =
+        role ? findings_add_about(findings, RULE, SEVERITY_WARNING, role, value_at(role->value, "rules"),
+                                  "no longer lets %s %s", account.data, texts_abridge(arena, &lost).data)
+             : findings_add_about(findings, RULE, SEVERITY_WARNING, subject->workload, NULL,
+                                  "runs as %s, which may no longer %s", account.data,
+                                  texts_abridge(arena, &lost).data);
+    finding_set_fix(finding, "keep these rights, unless %s no longer uses them",
+                    object_id_describe(arena, subject->workload->id).data);
     return true;
 }
 
@@ -102,28 +110,38 @@ static bool is_cluster_wide(Text group, Text resource) {
 }
 
 static bool defines_cluster_wide(const Subject *subject, Text group, Text resource) {
-    Text name = api_group_is_built_in(group) ? TEXT("") : qualified_resource(subject->outcome->arena, group, resource);
-    const Object *definition = outcome_planned(subject->outcome, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), name));
+    Text name = api_group_is_built_in(group) ? TEXT("")
+                                             : qualified_resource(subject->outcome->arena, group, resource);
+    const Object *definition = outcome_planned(
+        subject->outcome, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), name));
     return definition && text_is(value_text_at(definition->value, "spec.scope"), "Cluster");
 }
 
 static void check_scope(const Subject *subject, Findings *findings) {
-    for (size_t index = 0; !subject->after->unknown_roles.count && index < subject->after->known.count; index++) {
+    for (size_t index = 0; !subject->after->unknown_roles.count && index < subject->after->known.count;
+         index++) {
         const Grant *grant = &subject->after->known.items[index];
         Text verb;
         Text group;
         Text resource;
-        for (size_t number = 0; grant->namespace.length && rule_entry(grant->rule, number, &verb, &group, &resource); number++) {
-            const Grant *old = text_among(verb, "list watch") ? grants_allow(subject->before, verb, group, resource, grant->namespace) : grant;
-            if ((old && old->namespace.length) || !(is_cluster_wide(group, resource) || defines_cluster_wide(subject, group, resource)) ||
+        for (size_t number = 0;
+             grant->namespace.length && rule_entry(grant->rule, number, &verb, &group, &resource); number++) {
+            const Grant *old = text_among(verb, "list watch")
+                                   ? grants_allow(subject->before, verb, group, resource, grant->namespace)
+                                   : grant;
+            if ((old && old->namespace.length) ||
+                !(is_cluster_wide(group, resource) || defines_cluster_wide(subject, group, resource)) ||
                 grants_allow(subject->after, verb, group, resource, TEXT(""))) {
                 continue;
             }
-            Finding *finding = findings_add_about(findings, RULE, SEVERITY_WARNING, grant->role, grant->rule,
-                                                  "cannot let %s %.*s %.*s: they are in no namespace, and it is bound only in %.*s",
-                                                  object_id_describe(findings->arena, pod_account(subject->workload)).data, TEXT_ARG(verb),
-                                                  TEXT_ARG(resource), TEXT_ARG(grant->namespace));
-            finding_set_fix(finding, "move the rule to a ClusterRole with a ClusterRoleBinding, or drop it if it is not used");
+            Finding *finding = findings_add_about(
+                findings, RULE, SEVERITY_WARNING, grant->role, grant->rule,
+                "cannot let %s %.*s %.*s: they are in no namespace, and it is bound only in %.*s",
+                object_id_describe(findings->arena, pod_account(subject->workload)).data, TEXT_ARG(verb),
+                TEXT_ARG(resource), TEXT_ARG(grant->namespace));
+            finding_set_fix(
+                finding,
+                "move the rule to a ClusterRole with a ClusterRoleBinding, or drop it if it is not used");
             return;
         }
     }
@@ -151,21 +169,26 @@ static bool owns_group(const Subject *subject, const Objects *definitions, Text 
     return watched > 0;
 }
 
-static void check_definition(const Subject *subjects, size_t count, const Objects *definitions, const Object *definition, Findings *findings) {
+static void check_definition(const Subject *subjects, size_t count, const Objects *definitions,
+                             const Object *definition, Findings *findings) {
     const Subject *owner = NULL;
     for (size_t index = 0; index < count; index++) {
-        if (may_watch(&subjects[index], subjects[index].after, definition) || gains_unknown_role(&subjects[index])) {
+        if (may_watch(&subjects[index], subjects[index].after, definition) ||
+            gains_unknown_role(&subjects[index])) {
             return;
         }
-        if (!owner && owns_group(&subjects[index], definitions, value_text_at(definition->value, "spec.group"))) {
+        if (!owner &&
+            owns_group(&subjects[index], definitions, value_text_at(definition->value, "spec.group"))) {
             owner = &subjects[index];
         }
     }
     if (owner) {
-        Finding *finding = findings_add_about(findings, RULE, SEVERITY_WARNING, definition, NULL,
-                                              "is new, but %s, which watches the rest of its group, may not list and watch it",
-                                              object_id_describe(findings->arena, pod_account(owner->workload)).data);
-        finding_set_fix(finding, "add %.*s to the controller's role", TEXT_ARG(value_text_at(definition->value, "spec.names.plural")));
+        Finding *finding = findings_add_about(
+            findings, RULE, SEVERITY_WARNING, definition, NULL,
+            "is new, but %s, which watches the rest of its group, may not list and watch it",
+            object_id_describe(findings->arena, pod_account(owner->workload)).data);
+        finding_set_fix(finding, "add %.*s to the controller's role",
+                        TEXT_ARG(value_text_at(definition->value, "spec.names.plural")));
     }
 }
 
@@ -181,12 +204,14 @@ void account_rights_check(Outcome *outcome, Findings *findings) {
             !table_add(&seen, object_id_key(outcome->arena, pod_account(change->wanted)))) {
             continue;
         }
-        Subject subject = {outcome, change->wanted, change->previous ? object_table_get(&before, pod_account(change->previous)) : NULL,
+        Subject subject = {outcome, change->wanted,
+                           change->previous ? object_table_get(&before, pod_account(change->previous)) : NULL,
                            object_table_get(&after, pod_account(change->wanted))};
         // An account from outside the release has its bindings outside too.
         bool is_foreign = !subject.after && !outcome_planned(outcome, pod_account(change->wanted)) &&
                           !text_is(pod_account(change->wanted).name, "default");
-        if ((is_foreign || gains_unknown_role(&subject) || !check_losses(&subject, findings)) && subject.after) {
+        if ((is_foreign || gains_unknown_role(&subject) || !check_losses(&subject, findings)) &&
+            subject.after) {
             check_scope(&subject, findings);
         }
         VECTOR_PUSH(outcome->arena, &subjects, subject);
@@ -195,8 +220,8 @@ void account_rights_check(Outcome *outcome, Findings *findings) {
     for (size_t index = 0; index < definitions.count; index++) {
         ObjectId id = definitions.items[index]->id;
         if (release_find(facts->new_release, id) && !release_find(facts->old_release, id)) {
-            check_definition(subjects.items, subjects.count, &definitions, definitions.items[index], findings);
+            check_definition(subjects.items, subjects.count, &definitions, definitions.items[index],
+                             findings);
         }
     }
 }
-

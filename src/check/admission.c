@@ -6,7 +6,8 @@
 
 Objects admission_configurations(Outcome *outcome) {
     Objects all = outcome_list(outcome, OBJECT_ID(GROUP, "MutatingWebhookConfiguration", TEXT(""), TEXT("")));
-    Objects more = outcome_list(outcome, OBJECT_ID(GROUP, "ValidatingWebhookConfiguration", TEXT(""), TEXT("")));
+    Objects more =
+        outcome_list(outcome, OBJECT_ID(GROUP, "ValidatingWebhookConfiguration", TEXT(""), TEXT("")));
     for (size_t index = 0; index < more.count; index++) {
         VECTOR_PUSH(outcome->arena, &all, more.items[index]);
     }
@@ -20,11 +21,15 @@ bool admission_of_change(Outcome *outcome, const Change *change, AdmissionReques
     }
     const Object *before = change->action == ACTION_UPDATE || deletes ? change_before(change) : NULL;
     *request = (AdmissionRequest){
-        .operation = deletes ? "DELETE" : before ? "UPDATE" : "CREATE",
+        .operation = deletes  ? "DELETE"
+                     : before ? "UPDATE"
+                              : "CREATE",
         .id = change->id,
         .api_version = change_object(change)->api_version,
         .resource = outcome_resource(outcome, change->id),
-        .object = deletes ? NULL : change->body ? change->body : change->wanted->value,
+        .object = deletes        ? NULL
+                  : change->body ? change->body
+                                 : change->wanted->value,
         .before = before ? before->value : NULL,
         .namespace = outcome_namespace(outcome, change->id.namespace),
     };

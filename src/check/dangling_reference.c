@@ -54,14 +54,17 @@ static Finding *report(Resolver *resolver, const Link *link, Severity severity, 
     Text cause = text_format(arena, "%s %.*s", target.data, TEXT_ARG(key));
     Finding *first = table_get(&resolver->reported, cause);
     if (first && first->severity >= severity) {
-        if (first->evidence.count < MOST_OTHER_REFERRERS && !object_id_equal(first->object, link->referrer->id)) {
-            finding_add_evidence(first, "%s needs it too", object_id_describe(arena, link->referrer->id).data);
+        if (first->evidence.count < MOST_OTHER_REFERRERS &&
+            !object_id_equal(first->object, link->referrer->id)) {
+            finding_add_evidence(first, "%s needs it too",
+                                 object_id_describe(arena, link->referrer->id).data);
         }
         return NULL;
     }
     Text what = key.length ? text_format(arena, "the key %.*s of %s", TEXT_ARG(key), target.data) : target;
-    Finding *finding = findings_add_about(resolver->findings, RULE, severity, link->referrer, link->reference->node,
-                                          "needs %s, %.*s", what.data, TEXT_ARG(fault));
+    Finding *finding =
+        findings_add_about(resolver->findings, RULE, severity, link->referrer, link->reference->node,
+                           "needs %s, %.*s", what.data, TEXT_ARG(fault));
     table_put(&resolver->reported, cause, finding);
     return finding;
 }
@@ -71,7 +74,8 @@ static const Object *nearest_object(Resolver *resolver, ObjectId target) {
     if (resolver->reported.count > MOST_SUGGESTIONS) {
         return NULL;
     }
-    Objects candidates = outcome_list(resolver->outcome, (ObjectId){.group = target.group, .kind = target.kind});
+    Objects candidates =
+        outcome_list(resolver->outcome, (ObjectId){.group = target.group, .kind = target.kind});
     Texts names = {0};
     for (size_t index = 0; index < candidates.count; index++) {
         const Object *candidate = candidates.items[index];
@@ -98,9 +102,10 @@ static void report_object(Resolver *resolver, const Link *link, Severity severit
     } else if (nearest) {
         finding_set_label(finding, "did you mean %.*s?", TEXT_ARG(nearest->id.name));
     }
-    finding_set_fix(finding, outcome_removes(resolver->outcome, target)
-                                 ? "keep the %.*s in the release, or point this reference at what replaces it"
-                                 : "correct the name, add the %.*s to the release, or create it first",
+    finding_set_fix(finding,
+                    outcome_removes(resolver->outcome, target)
+                        ? "keep the %.*s in the release, or point this reference at what replaces it"
+                        : "correct the name, add the %.*s to the release, or create it first",
                     TEXT_ARG(target.kind));
 }
 
@@ -124,7 +129,8 @@ static bool is_expected(Resolver *resolver, const Link *link) {
     if (pod_template(link->referrer)) {
         const Value *pull_secrets = value_at(pod_spec(link->referrer), "imagePullSecrets");
         return reference_blocks_pod(link->referrer, reference) ||
-               (text_is(reference->target.kind, "Secret") && value_find_item(pull_secrets, "name", reference->target.name));
+               (text_is(reference->target.kind, "Secret") &&
+                value_find_item(pull_secrets, "name", reference->target.name));
     }
     return reference_is_essential(link->referrer, reference);
 }
@@ -133,10 +139,13 @@ static bool is_expected(Resolver *resolver, const Link *link) {
 static void check_misplaced(Resolver *resolver, const Link *link) {
     ObjectId target = link->reference->target;
     target.namespace = resolver->facts->new_release->namespace;
-    const Object *other = link->change->action == ACTION_CREATE ? outcome_planned(resolver->outcome, target) : NULL;
-    if (other && value_at(other->value, "metadata.namespace") && !value_at(other->value, "metadata.annotations") &&
+    const Object *other =
+        link->change->action == ACTION_CREATE ? outcome_planned(resolver->outcome, target) : NULL;
+    if (other && value_at(other->value, "metadata.namespace") &&
+        !value_at(other->value, "metadata.annotations") &&
         reference_blocks_pod(link->referrer, link->reference)) {
-        report_object(resolver, link, SEVERITY_WARNING, TEXT("which the release has only in another namespace"));
+        report_object(resolver, link, SEVERITY_WARNING,
+                      TEXT("which the release has only in another namespace"));
     }
 }
 
@@ -149,7 +158,8 @@ static void check_missing(Resolver *resolver, const Link *link) {
         return;
     }
     bool removed = outcome_removes(resolver->outcome, target);
-    bool is_idle_volume = pod_template(link->referrer) && text_among(target.kind, "Secret ConfigMap ServiceAccount") &&
+    bool is_idle_volume = pod_template(link->referrer) &&
+                          text_among(target.kind, "Secret ConfigMap ServiceAccount") &&
                           !is_expected(resolver, link);
     if (is_idle_volume || (!removed && (!is_written(link) || !is_expected(resolver, link)))) {
         return;
@@ -160,19 +170,23 @@ static void check_missing(Resolver *resolver, const Link *link) {
     }
     // A pre hook runs before anything is pruned, so it is the next upgrade that fails.
     bool is_spared = removed && link->referrer->hook;
-    bool breaks = stops_pods(link, removed) || (removed && link->change && reference_is_essential(link->referrer, link->reference));
+    bool breaks = stops_pods(link, removed) ||
+                  (removed && link->change && reference_is_essential(link->referrer, link->reference));
     bool is_certain = breaks && !is_spared && (removed || production == PRODUCED_NEVER);
-    report_object(resolver, link, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING,
-                  text_of(removed ? "which the upgrade deletes" : "which is in neither the release nor the cluster"));
+    report_object(
+        resolver, link, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING,
+        text_of(removed ? "which the upgrade deletes" : "which is in neither the release nor the cluster"));
 }
 
 // Whether the data comes from somewhere else than the manifest.
 static bool is_filled_in(const Object *target) {
     static const char *const signs[] = {"inject", "replicat", "reflect", "generat", "service-account"};
-    const Value *marks[] = {value_at(target->value, "metadata.annotations"), value_at(target->value, "metadata.labels")};
+    const Value *marks[] = {value_at(target->value, "metadata.annotations"),
+                            value_at(target->value, "metadata.labels")};
     for (size_t place = 0; place < COUNT_OF(marks); place++) {
         for (size_t index = 0; index < value_member_count(marks[place]) * COUNT_OF(signs); index++) {
-            if (text_contains(marks[place]->members[index / COUNT_OF(signs)].key, text_of(signs[index % COUNT_OF(signs)]))) {
+            if (text_contains(marks[place]->members[index / COUNT_OF(signs)].key,
+                              text_of(signs[index % COUNT_OF(signs)]))) {
                 return true;
             }
         }
@@ -180,7 +194,8 @@ static bool is_filled_in(const Object *target) {
     return false;
 }
 
-static void report_key(Resolver *resolver, const Link *link, const Object *target, Severity severity, Text fault) {
+static void report_key(Resolver *resolver, const Link *link, const Object *target, Severity severity,
+                       Text fault) {
     Finding *finding = report(resolver, link, severity, link->reference->key, fault);
     if (!finding) {
         return;
@@ -194,7 +209,8 @@ static void report_key(Resolver *resolver, const Link *link, const Object *targe
     if (nearest.length) {
         finding_set_label(finding, "did you mean %.*s?", TEXT_ARG(nearest));
     }
-    finding_set_fix(finding, "correct the key, or add it to the %.*s with the value that is in use", TEXT_ARG(target->id.kind));
+    finding_set_fix(finding, "correct the key, or add it to the %.*s with the value that is in use",
+                    TEXT_ARG(target->id.kind));
 }
 
 static void check_key(Resolver *resolver, const Link *link, const Object *target) {
@@ -227,8 +243,10 @@ static void check_key(Resolver *resolver, const Link *link, const Object *target
 // A hook that deletes itself is gone before the release's own pods start.
 static void check_hook_target(Resolver *resolver, const Link *link, const Object *target) {
     if (!link->referrer->hook && is_written(link) && hook_has_policy(target->hook, "hook-succeeded") &&
-        texts_contain(&target->hook->events, facts_hook_event(resolver->facts, true)) && stops_pods(link, false)) {
-        Finding *finding = report(resolver, link, SEVERITY_ERROR, TEXT(""), TEXT("a hook that is deleted once it has succeeded"));
+        texts_contain(&target->hook->events, facts_hook_event(resolver->facts, true)) &&
+        stops_pods(link, false)) {
+        Finding *finding = report(resolver, link, SEVERITY_ERROR, TEXT(""),
+                                  TEXT("a hook that is deleted once it has succeeded"));
         if (finding) {
             finding_set_fix(finding, "take hook-succeeded out of its helm.sh/hook-delete-policy");
         }
@@ -258,13 +276,15 @@ static void check_object(Resolver *resolver, const Object *object, const Change 
 
 // Workloads of others, which were read because the upgrade deletes something that pods can use.
 static void check_neighbours(Resolver *resolver) {
-    static const char *const kinds[][2] = {{"apps", "Deployment"}, {"apps", "StatefulSet"}, {"apps", "DaemonSet"}, {"batch", "CronJob"}};
+    static const char *const kinds[][2] = {
+        {"apps", "Deployment"}, {"apps", "StatefulSet"}, {"apps", "DaemonSet"}, {"batch", "CronJob"}};
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         ObjectId scope = {.group = text_of(kinds[kind][0]), .kind = text_of(kinds[kind][1])};
         Objects live = snapshot_list(resolver->outcome->arena, resolver->facts->cluster, scope);
         for (size_t index = 0; index < live.count; index++) {
             const Object *object = live.items[index];
-            if (!outcome_planned(resolver->outcome, object->id) && !outcome_removes(resolver->outcome, object->id) &&
+            if (!outcome_planned(resolver->outcome, object->id) &&
+                !outcome_removes(resolver->outcome, object->id) &&
                 !value_at(object->value, "metadata.ownerReferences")) {
                 check_object(resolver, object, NULL);
             }
@@ -303,7 +323,8 @@ const Rule dangling_reference_rule = {
                "  secretKeyRef:\n"
                "    name: database\n"
                "    key: password   # the Secret now calls it db-password\n",
-    .remedy = "Correct the name, or keep the object or key in the release. A credential that moves to a new key must "
-              "keep its value.",
+    .remedy =
+        "Correct the name, or keep the object or key in the release. A credential that moves to a new key must "
+        "keep its value.",
     .check = check,
 };

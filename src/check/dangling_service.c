@@ -51,8 +51,10 @@ static const Object *near_miss(Tracer *tracer, const Object *service, Member *od
         }
     }
     // With one label there is no rest to go by, so the name decides.
-    const Object *namesake = outcome_planned(tracer->outcome, OBJECT_ID("apps", "Deployment", service->id.namespace, service->id.name));
-    if (namesake && value_member_count(selector) == 1 && value_get(pod_labels(namesake), selector->members[0].key)) {
+    const Object *namesake = outcome_planned(
+        tracer->outcome, OBJECT_ID("apps", "Deployment", service->id.namespace, service->id.name));
+    if (namesake && value_member_count(selector) == 1 &&
+        value_get(pod_labels(namesake), selector->members[0].key)) {
         *odd = selector->members[0];
         return namesake;
     }
@@ -82,17 +84,21 @@ static void check_empty_selection(Tracer *tracer, const Change *change) {
     if (!is_suspect || has_other_pods(tracer, service, &before)) {
         return;
     }
-    bool is_certain = before.count && !wants_run_time_label(tracer, selector, before.items[0]) &&
-                      (outcome_planned(tracer->outcome, before.items[0]->id) ||
-                       (outcome_removes(tracer->outcome, before.items[0]->id) && !tracer->has_custom_resources));
-    Finding *finding = findings_add_about(tracer->findings, RULE, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING, service,
-                                          nearest ? odd.value : selector, "%s",
-                                          before.count ? "will no longer select any pod" : "selects no pod of the release");
+    bool is_certain =
+        before.count && !wants_run_time_label(tracer, selector, before.items[0]) &&
+        (outcome_planned(tracer->outcome, before.items[0]->id) ||
+         (outcome_removes(tracer->outcome, before.items[0]->id) && !tracer->has_custom_resources));
+    Finding *finding =
+        findings_add_about(tracer->findings, RULE, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING, service,
+                           nearest ? odd.value : selector, "%s",
+                           before.count ? "will no longer select any pod" : "selects no pod of the release");
     if (nearest) {
-        finding_set_label(finding, "the pods of %s have %.*s: %.*s", object_id_describe(finding->arena, nearest->id).data,
-                          TEXT_ARG(odd.key), TEXT_ARG(value_text(value_get(pod_labels(nearest), odd.key))));
+        finding_set_label(finding, "the pods of %s have %.*s: %.*s",
+                          object_id_describe(finding->arena, nearest->id).data, TEXT_ARG(odd.key),
+                          TEXT_ARG(value_text(value_get(pod_labels(nearest), odd.key))));
     } else if (before.count) {
-        finding_set_label(finding, "it selected the pods of %s", object_id_describe(finding->arena, before.items[0]->id).data);
+        finding_set_label(finding, "it selected the pods of %s",
+                          object_id_describe(finding->arena, before.items[0]->id).data);
     }
     finding_set_fix(finding, "give the selector and the pod template the same labels");
 }
@@ -138,17 +144,20 @@ static void check_target_ports(Tracer *tracer, const Change *change, const Objec
         if (!resolved && !change_writes(change)) {
             continue;
         }
-        Finding *finding = findings_add_about(tracer->findings, RULE, resolved ? SEVERITY_ERROR : SEVERITY_WARNING,
-                                              change->wanted, target, "sends traffic to the port %.*s, which %s does not have",
-                                              TEXT_ARG(target->text), object_id_describe(tracer->outcome->arena, selected->items[0]->id).data);
-        finding_set_label(finding, "its named ports: %.*s", TEXT_ARG(text_or(text_join(finding->arena, &names, TEXT(", ")), TEXT("none"))));
+        Finding *finding = findings_add_about(
+            tracer->findings, RULE, resolved ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted, target,
+            "sends traffic to the port %.*s, which %s does not have", TEXT_ARG(target->text),
+            object_id_describe(tracer->outcome->arena, selected->items[0]->id).data);
+        finding_set_label(finding, "its named ports: %.*s",
+                          TEXT_ARG(text_or(text_join(finding->arena, &names, TEXT(", ")), TEXT("none"))));
         finding_set_fix(finding, "give targetPort and the container's port the same name");
     }
 }
 
 static void check_service(Tracer *tracer, const Change *change) {
     const Value *spec = value_at(change->wanted->value, "spec");
-    if (!value_member_count(value_at(spec, "selector")) || text_is(value_text_at(spec, "type"), "ExternalName")) {
+    if (!value_member_count(value_at(spec, "selector")) ||
+        text_is(value_text_at(spec, "type"), "ExternalName")) {
         return;
     }
     Objects selected = outcome_workloads(tracer->outcome, change->id.namespace, value_at(spec, "selector"));
@@ -167,17 +176,20 @@ static bool has_port(const Object *service, const Value *wanted) {
             return true;
         }
     }
-    return text_is(value_text_at(service->value, "spec.type"), "ExternalName") || text_is(value_text(wanted), "use-annotation");
+    return text_is(value_text_at(service->value, "spec.type"), "ExternalName") ||
+           text_is(value_text(wanted), "use-annotation");
 }
 
 static void check_ingress(Tracer *tracer, const Change *change) {
     Arena *arena = tracer->outcome->arena;
-    Values backends = value_select(arena, change->wanted->value, "spec.rules[*].http.paths[*].backend.service");
+    Values backends =
+        value_select(arena, change->wanted->value, "spec.rules[*].http.paths[*].backend.service");
     VECTOR_PUSH(arena, &backends, value_at(change->wanted->value, "spec.defaultBackend.service"));
     for (size_t index = 0; index < backends.count; index++) {
         const Value *port = value_at(backends.items[index], "port.number");
         port = port ? port : value_at(backends.items[index], "port.name");
-        ObjectId id = OBJECT_ID("", "Service", change->id.namespace, value_text_at(backends.items[index], "name"));
+        ObjectId id =
+            OBJECT_ID("", "Service", change->id.namespace, value_text_at(backends.items[index], "name"));
         const Object *service = port ? outcome_get(tracer->outcome, id) : NULL;
         if (!service || has_port(service, port)) {
             continue;
@@ -185,9 +197,10 @@ static void check_ingress(Tracer *tracer, const Change *change) {
         const Object *previous = release_find(tracer->outcome->facts->old_release, id);
         bool resolved = previous && has_port(previous, port);
         if (resolved || change_writes(change)) {
-            Finding *finding = findings_add_about(tracer->findings, RULE, resolved ? SEVERITY_ERROR : SEVERITY_WARNING,
-                                                  change->wanted, port, "sends traffic to the port %s, which %s does not have",
-                                                  json_text(arena, port).data, object_id_describe(arena, id).data);
+            Finding *finding = findings_add_about(
+                tracer->findings, RULE, resolved ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted, port,
+                "sends traffic to the port %s, which %s does not have", json_text(arena, port).data,
+                object_id_describe(arena, id).data);
             finding_set_fix(finding, "name one of the Service's own ports, not the container's");
             return;
         }
@@ -202,7 +215,8 @@ void dangling_services_check(Outcome *outcome, Findings *findings) {
     Objects all = outcome_planned_list(outcome, NULL);
     for (size_t index = 0; !tracer.has_custom_resources && index < all.count; index++) {
         const Object *object = all.items[index];
-        tracer.has_custom_resources = !api_group_is_built_in(object->id.group) && !text_ends_with(object->id.kind, TEXT("Monitor"));
+        tracer.has_custom_resources =
+            !api_group_is_built_in(object->id.group) && !text_ends_with(object->id.kind, TEXT("Monitor"));
     }
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];

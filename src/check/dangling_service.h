@@ -1,5 +1,5 @@
-// The part of dangling-reference that follows traffic: from an Ingress to a Service's port, and from a Service
-// to its pods and their ports.
+// The part of dangling-reference that follows traffic: from an Ingress to a Service's port, and from a
+// Service to its pods and their ports.
 #pragma once
 
 #include "check/outcome.h"

@@ -13,11 +13,12 @@ typedef struct Survey {
 } Survey;
 
 static void index_autoscalers(Survey *survey) {
-    Objects scalers = outcome_planned_list(survey->outcome, "HorizontalPodAutoscaler.autoscaling ScaledObject.keda.sh");
+    Objects scalers =
+        outcome_planned_list(survey->outcome, "HorizontalPodAutoscaler.autoscaling ScaledObject.keda.sh");
     for (size_t index = 0; index < scalers.count; index++) {
         const Value *target = value_at(scalers.items[index]->value, "spec.scaleTargetRef");
-        ObjectId id = {TEXT("apps"), text_or(value_text_at(target, "kind"), TEXT("Deployment")), scalers.items[index]->id.namespace,
-                       value_text_at(target, "name")};
+        ObjectId id = {TEXT("apps"), text_or(value_text_at(target, "kind"), TEXT("Deployment")),
+                       scalers.items[index]->id.namespace, value_text_at(target, "name")};
         object_table_put(&survey->floors, id, scalers.items[index]);
     }
 }
@@ -25,7 +26,8 @@ static void index_autoscalers(Survey *survey) {
 static int64_t fewest_replicas(Survey *survey, const Object *workload) {
     const Object *scaler = object_table_get(&survey->floors, workload->id);
     if (scaler) {
-        int64_t least = value_integer_at(scaler->value, "spec.minReplicas", value_integer_at(scaler->value, "spec.minReplicaCount", 1));
+        int64_t least = value_integer_at(scaler->value, "spec.minReplicas",
+                                         value_integer_at(scaler->value, "spec.minReplicaCount", 1));
         return least > 0 && least <= INT32_MAX ? least : 1;
     }
     const Change *change = outcome_change(survey->outcome, workload->id);
@@ -35,13 +37,15 @@ static int64_t fewest_replicas(Survey *survey, const Object *workload) {
 static Objects covered_workloads(Survey *survey, const Object *budget) {
     Outcome *outcome = survey->outcome;
     const Value *labels = value_at(budget->value, "spec.selector.matchLabels");
-    Objects candidates = value_member_count(labels) ? outcome_workloads(outcome, budget->id.namespace, labels)
-                                                    : outcome_planned_list(outcome, "Deployment.apps StatefulSet.apps");
+    Objects candidates = value_member_count(labels)
+                             ? outcome_workloads(outcome, budget->id.namespace, labels)
+                             : outcome_planned_list(outcome, "Deployment.apps StatefulSet.apps");
     Objects covered = {0};
     for (size_t index = 0; index < candidates.count; index++) {
         Object *workload = candidates.items[index];
         if (!workload->hook && !object_is(workload, "DaemonSet.apps Job.batch CronJob.batch") &&
-            budget_selects(budget, workload->id.namespace, value_at(pod_template(workload), "metadata.labels"))) {
+            budget_selects(budget, workload->id.namespace,
+                           value_at(pod_template(workload), "metadata.labels"))) {
             VECTOR_PUSH(outcome->arena, &covered, workload);
         }
     }
@@ -61,9 +65,10 @@ static void check_overlap(Survey *survey, const Object *budget, const Objects *c
         const Object *workload = covered->items[index];
         const Object *first = object_table_get(&survey->covered, workload->id);
         if (first && (is_news(survey, first, workload) || is_news(survey, budget, workload))) {
-            Finding *finding = findings_add_about(survey->findings, RULE, SEVERITY_WARNING, workload, NULL,
-                                                  "has its pods under two budgets, %.*s and %.*s, so no drain can evict them",
-                                                  TEXT_ARG(first->id.name), TEXT_ARG(budget->id.name));
+            Finding *finding = findings_add_about(
+                survey->findings, RULE, SEVERITY_WARNING, workload, NULL,
+                "has its pods under two budgets, %.*s and %.*s, so no drain can evict them",
+                TEXT_ARG(first->id.name), TEXT_ARG(budget->id.name));
             finding_set_fix(finding, "narrow a selector, or remove one of the budgets");
             return;
         }
@@ -91,17 +96,21 @@ static void check_budget(Survey *survey, const Object *budget) {
         return;
     }
     const Value *limit = value_at(budget->value, "spec.maxUnavailable");
-    Finding *finding = findings_add_about(survey->findings, RULE, SEVERITY_WARNING, budget, limit ? limit : value_at(budget->value, "spec.minAvailable"),
-                                          "lets none of the %lld pod%s of %s be evicted, so it will block every drain of their nodes",
-                                          (long long)replicas, text_plural((size_t)replicas),
-                                          object_id_describe(survey->outcome->arena, covered.items[0]->id).data);
-    finding_set_fix(finding, "set maxUnavailable: 1%s", limit ? "" : " in place of minAvailable, or add a replica");
+    Finding *finding = findings_add_about(
+        survey->findings, RULE, SEVERITY_WARNING, budget,
+        limit ? limit : value_at(budget->value, "spec.minAvailable"),
+        "lets none of the %lld pod%s of %s be evicted, so it will block every drain of their nodes",
+        (long long)replicas, text_plural((size_t)replicas),
+        object_id_describe(survey->outcome->arena, covered.items[0]->id).data);
+    finding_set_fix(finding, "set maxUnavailable: 1%s",
+                    limit ? "" : " in place of minAvailable, or add a replica");
 }
 
 static void check(const Facts *facts, Findings *findings) {
     SCRATCH(scratch);
     Survey survey = {outcome_new(scratch, facts), {.arena = scratch}, {.arena = scratch}, findings};
-    Objects budgets = outcome_list(survey.outcome, OBJECT_ID("policy", "PodDisruptionBudget", TEXT(""), TEXT("")));
+    Objects budgets =
+        outcome_list(survey.outcome, OBJECT_ID("policy", "PodDisruptionBudget", TEXT(""), TEXT("")));
     if (!budgets.count || facts->operation == OPERATION_STATUS) {
         return;
     }
@@ -124,7 +133,8 @@ const Rule drain_blocked_rule = {
         "release's own rollout, so it is a warning here; the next node upgrade will hang on it, and `nodes check` "
         "makes it an error. DaemonSets are not evicted, and are passed over.",
     .example = "minAvailable: 1 for a Deployment with one replica.",
-    .remedy = "Add a replica, or set maxUnavailable: 1. Where unhealthy pods hold a budget closed, repair them, or set "
-              "unhealthyPodEvictionPolicy: AlwaysAllow.",
+    .remedy =
+        "Add a replica, or set maxUnavailable: 1. Where unhealthy pods hold a budget closed, repair them, or set "
+        "unhealthyPodEvictionPolicy: AlwaysAllow.",
     .check = check,
 };

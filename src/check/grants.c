@@ -4,7 +4,8 @@
 
 static void add_role(Arena *arena, Grants *grants, const Release *release, const Object *binding) {
     Text kind = value_text_at(binding->value, "roleRef.kind");
-    ObjectId id = {TEXT(RBAC), kind, text_is(kind, "Role") ? binding->id.namespace : TEXT(""), value_text_at(binding->value, "roleRef.name")};
+    ObjectId id = {TEXT(RBAC), kind, text_is(kind, "Role") ? binding->id.namespace : TEXT(""),
+                   value_text_at(binding->value, "roleRef.name")};
     const Object *role = release_find(release, id);
     if (!role || value_at(role->value, "aggregationRule")) {
         VECTOR_PUSH(arena, &grants->unknown_roles, id.name);
@@ -23,7 +24,8 @@ Table grants_of(Arena *arena, const Release *release) {
         const Value *subjects = binds ? value_at(binding->value, "subjects") : NULL;
         for (size_t item = 0; item < value_length(subjects); item++) {
             const Value *subject = subjects->items[item];
-            ObjectId id = {TEXT(""), value_text_at(subject, "kind"), text_or(value_text_at(subject, "namespace"), binding->id.namespace),
+            ObjectId id = {TEXT(""), value_text_at(subject, "kind"),
+                           text_or(value_text_at(subject, "namespace"), binding->id.namespace),
                            value_text_at(subject, "name")};
             Grants *grants = object_table_get(&accounts, id);
             if (!grants) {
@@ -43,8 +45,9 @@ static bool lists(const Value *rule, const char *field, Text wanted) {
 const Grant *grants_allow(const Grants *grants, Text verb, Text group, Text resource, Text namespace) {
     for (size_t index = 0; grants && index < grants->known.count; index++) {
         const Grant *grant = &grants->known.items[index];
-        if ((!grant->namespace.length || text_equal(grant->namespace, namespace)) && lists(grant->rule, "resources", resource) &&
-            lists(grant->rule, "verbs", verb) && lists(grant->rule, "apiGroups", group)) {
+        if ((!grant->namespace.length || text_equal(grant->namespace, namespace)) &&
+            lists(grant->rule, "resources", resource) && lists(grant->rule, "verbs", verb) &&
+            lists(grant->rule, "apiGroups", group)) {
             return grant;
         }
     }

@@ -36,26 +36,31 @@ static bool exists_already(const Facts *facts, const Reference *reference) {
                     : snapshot_presence(facts->cluster, reference->target) != PRESENCE_ABSENT;
     }
     const Object *old = release_find(facts->old_release, reference->target);
-    return old && reference_key_is_in(reference, old) && !(old->hook && hook_has_policy(old->hook, "hook-succeeded"));
+    return old && reference_key_is_in(reference, old) &&
+           !(old->hook && hook_has_policy(old->hook, "hook-succeeded"));
 }
 
-static void report_need(const Object *hook, const Reference *reference, const Object *supplier, Text event, Findings *findings) {
+static void report_need(const Object *hook, const Reference *reference, const Object *supplier, Text event,
+                        Findings *findings) {
     Arena *arena = findings->arena;
     Text what = object_id_describe(arena, reference->target);
     if (reference->key.length) {
         what = text_format(arena, "the key %.*s of %s", TEXT_ARG(reference->key), what.data);
     }
-    const char *when = !supplier->hook ? "is written only after the hook has finished"
-                       : runs_at(supplier, event) ? "is a hook that comes later" : "is a hook of another event";
-    Finding *finding = findings_add_about(findings, RULE, SEVERITY_ERROR, hook, reference->node,
-                                          "is a %.*s hook that needs %s, which %s", TEXT_ARG(event), what.data, when);
+    const char *when = !supplier->hook            ? "is written only after the hook has finished"
+                       : runs_at(supplier, event) ? "is a hook that comes later"
+                                                  : "is a hook of another event";
+    Finding *finding =
+        findings_add_about(findings, RULE, SEVERITY_ERROR, hook, reference->node,
+                           "is a %.*s hook that needs %s, which %s", TEXT_ARG(event), what.data, when);
     finding->related = value_location(supplier->value);
     finding->related_label = TEXT("defined here");
     finding_set_fix(finding, "give the hook its own %.*s: a %.*s hook with a helm.sh/hook-weight below %lld",
                     TEXT_ARG(reference->target.kind), TEXT_ARG(event), (long long)hook->hook->weight);
 }
 
-static void check_needs(Outcome *outcome, const Objects *hooks, const Object *hook, bool before, Findings *findings) {
+static void check_needs(Outcome *outcome, const Objects *hooks, const Object *hook, bool before,
+                        Findings *findings) {
     const Facts *facts = outcome->facts;
     Text event = facts_hook_event(facts, before);
     References references = references_of(outcome->arena, hook);
@@ -71,7 +76,8 @@ static void check_needs(Outcome *outcome, const Objects *hooks, const Object *ho
         const Object *earlier = find_hook(hooks, reference->target, facts_hook_event(facts, true));
         bool is_written = !supplier->hook || (earlier && !hook_has_policy(earlier->hook, "hook-succeeded"));
         supplier = sibling ? sibling : supplier;
-        if ((sibling && runs_before(sibling, hook)) || (!before && is_written) || !reference_key_is_in(reference, supplier)) {
+        if ((sibling && runs_before(sibling, hook)) || (!before && is_written) ||
+            !reference_key_is_in(reference, supplier)) {
             continue;
         }
         if (table_add(&reported, object_id_key(outcome->arena, reference->target))) {
@@ -81,7 +87,8 @@ static void check_needs(Outcome *outcome, const Objects *hooks, const Object *ho
 }
 
 static const char *injected_proxy(const Value *namespace, const Value *pod) {
-    Text istio = text_or(object_label(pod, "sidecar.istio.io/inject"), object_annotation(pod, "sidecar.istio.io/inject"));
+    Text istio = text_or(object_label(pod, "sidecar.istio.io/inject"),
+                         object_annotation(pod, "sidecar.istio.io/inject"));
     Text injection = object_label(namespace, "istio-injection");
     bool is_meshed = text_is(injection, "enabled") || object_label(namespace, "istio.io/rev").length ||
                      text_is(object_label(pod, "sidecar.istio.io/inject"), "true");
@@ -90,16 +97,20 @@ static const char *injected_proxy(const Value *namespace, const Value *pod) {
         return "istio-proxy";
     }
     static const char *const native = "config.alpha.linkerd.io/proxy-enable-native-sidecar";
-    Text linkerd = text_or(object_annotation(pod, "linkerd.io/inject"), object_annotation(namespace, "linkerd.io/inject"));
-    bool is_native = text_is(text_or(object_annotation(pod, native), object_annotation(namespace, native)), "true");
+    Text linkerd = text_or(object_annotation(pod, "linkerd.io/inject"),
+                           object_annotation(namespace, "linkerd.io/inject"));
+    bool is_native =
+        text_is(text_or(object_annotation(pod, native), object_annotation(namespace, native)), "true");
     return text_is(linkerd, "enabled") && !is_native ? "linkerd-proxy" : NULL;
 }
 
 static bool stops_proxy(Arena *arena, const Value *spec) {
-    static const char *const signs[] = {"quitquitquit", "scuttle", "linkerd-await", "/shutdown", "pilot-agent"};
+    static const char *const signs[] = {"quitquitquit", "scuttle", "linkerd-await", "/shutdown",
+                                        "pilot-agent"};
     Values containers = pod_containers(arena, spec);
     for (size_t index = 0; index < containers.count * COUNT_OF(signs); index++) {
-        if (container_mentions(containers.items[index / COUNT_OF(signs)], text_of(signs[index % COUNT_OF(signs)]))) {
+        if (container_mentions(containers.items[index / COUNT_OF(signs)],
+                               text_of(signs[index % COUNT_OF(signs)]))) {
             return true;
         }
     }
@@ -109,16 +120,20 @@ static bool stops_proxy(Arena *arena, const Value *spec) {
 static void check_mesh(Outcome *outcome, const Change *change, Findings *findings) {
     const Value *pod = pod_template(change->wanted);
     const char *proxy = injected_proxy(outcome_namespace(outcome, change->id.namespace), pod);
-    if (!proxy || value_true_at(pod, "spec.hostNetwork") || stops_proxy(outcome->arena, value_at(pod, "spec")) ||
+    if (!proxy || value_true_at(pod, "spec.hostNetwork") ||
+        stops_proxy(outcome->arena, value_at(pod, "spec")) ||
         value_find_item(value_at(change->admitted_pod, "spec.initContainers"), "name", text_of(proxy))) {
         return;
     }
-    bool is_seen = value_find_item(value_at(change->admitted_pod, "spec.containers"), "name", text_of(proxy)) != NULL;
-    Finding *finding = findings_add_about(findings, RULE, is_seen ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted, NULL,
-                                          "is a hook that %s finish: the service mesh adds %s, which keeps running",
-                                          is_seen ? "cannot" : "may never", proxy);
-    finding_set_fix(finding, "give its pod template %s", text_is(text_of(proxy), "istio-proxy")
-                                 ? "the label sidecar.istio.io/inject: \"false\"" : "the annotation linkerd.io/inject: disabled");
+    bool is_seen =
+        value_find_item(value_at(change->admitted_pod, "spec.containers"), "name", text_of(proxy)) != NULL;
+    Finding *finding =
+        findings_add_about(findings, RULE, is_seen ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted, NULL,
+                           "is a hook that %s finish: the service mesh adds %s, which keeps running",
+                           is_seen ? "cannot" : "may never", proxy);
+    finding_set_fix(finding, "give its pod template %s",
+                    text_is(text_of(proxy), "istio-proxy") ? "the label sidecar.istio.io/inject: \"false\""
+                                                           : "the annotation linkerd.io/inject: disabled");
 }
 
 static void check_leftover(const Facts *facts, const Change *change, Findings *findings) {
@@ -132,9 +147,11 @@ static void check_leftover(const Facts *facts, const Change *change, Findings *f
     }
     // Helm 4 applies over what is left, which fails only for what must run again.
     bool must_run = object_is(change->wanted, "Job.batch Pod");
-    Finding *finding = findings_add_about(findings, RULE, must_run ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted,
-                                          value_get(value_at(change->wanted->value, "metadata.annotations"), TEXT("helm.sh/hook-delete-policy")),
-                                          "is a hook that is left from an earlier run, and its policy does not delete it first");
+    Finding *finding = findings_add_about(
+        findings, RULE, must_run ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted,
+        value_get(value_at(change->wanted->value, "metadata.annotations"),
+                  TEXT("helm.sh/hook-delete-policy")),
+        "is a hook that is left from an earlier run, and its policy does not delete it first");
     finding_set_fix(finding, "add before-hook-creation to the policy, or: kubectl delete %s -n %s",
                     object_id_argument(finding->arena, change->id).data,
                     text_shell_word(finding->arena, text_or(change->id.namespace, TEXT("default"))).data);
@@ -143,13 +160,15 @@ static void check_leftover(const Facts *facts, const Change *change, Findings *f
 static const Value *waits_for(Arena *arena, const Object *workload, const Object *hook) {
     const Value *initial = value_at(pod_spec(workload), "initContainers");
     for (size_t index = 0; object_is(hook, "Job.batch") && index < value_length(initial); index++) {
-        if (container_mentions(initial->items[index], hook->id.name) && container_mentions(initial->items[index], TEXT("job"))) {
+        if (container_mentions(initial->items[index], hook->id.name) &&
+            container_mentions(initial->items[index], TEXT("job"))) {
             return initial->items[index];
         }
     }
     References references = pod_template(hook) ? (References){0} : references_of(arena, workload);
     for (size_t index = 0; index < references.count; index++) {
-        if (object_id_equal(references.items[index].target, hook->id) && reference_blocks_pod(workload, &references.items[index])) {
+        if (object_id_equal(references.items[index].target, hook->id) &&
+            reference_blocks_pod(workload, &references.items[index])) {
             return references.items[index].node;
         }
     }
@@ -157,18 +176,23 @@ static const Value *waits_for(Arena *arena, const Object *workload, const Object
 }
 
 static void check_waiters(const Facts *facts, const Object *hook, Findings *findings) {
-    bool is_there = facts->cluster ? snapshot_get(facts->cluster, hook->id) != NULL : release_find(facts->old_release, hook->id) != NULL;
-    if (is_there || runs_at(hook, facts_hook_event(facts, true)) || release_find(facts->new_release, hook->id) != hook) {
+    bool is_there = facts->cluster ? snapshot_get(facts->cluster, hook->id) != NULL
+                                   : release_find(facts->old_release, hook->id) != NULL;
+    if (is_there || runs_at(hook, facts_hook_event(facts, true)) ||
+        release_find(facts->new_release, hook->id) != hook) {
         return;
     }
     SCRATCH(scratch);
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
-        const Value *node = change_starts_pods(change) && !change->wanted->hook ? waits_for(scratch, change->wanted, hook) : NULL;
+        const Value *node = change_starts_pods(change) && !change->wanted->hook
+                                ? waits_for(scratch, change->wanted, hook)
+                                : NULL;
         if (node && pod_replicas(change->wanted)) {
-            Finding *finding = findings_add_about(findings, RULE, SEVERITY_WARNING, change->wanted, node,
-                                                  "waits for %s, a post hook that runs only once the release is ready",
-                                                  object_id_describe(scratch, hook->id).data);
+            Finding *finding =
+                findings_add_about(findings, RULE, SEVERITY_WARNING, change->wanted, node,
+                                   "waits for %s, a post hook that runs only once the release is ready",
+                                   object_id_describe(scratch, hook->id).data);
             finding_set_fix(finding, "make it a pre hook or an ordinary object, or deploy without waiting "
                                      "(refit: --no-wait; Helm: neither --wait nor --atomic)");
             return;
@@ -209,8 +233,10 @@ const Rule hook_deadlock_rule = {
         "upgrade then waits until it times out. The same happens to a hook whose pod is given a service mesh's "
         "proxy, and to a workload that waits for a post hook. A hook that is left from an earlier run, and whose "
         "policy does not delete it first, cannot be created again.",
-    .example = "A pre-upgrade Job that migrates the database reads a Secret that the same version of the chart adds.",
-    .remedy = "Make what the hook needs a hook of the same event with a lower weight, or run the work as an ordinary "
-              "Job with the version in its name. A longer timeout does not help.",
+    .example =
+        "A pre-upgrade Job that migrates the database reads a Secret that the same version of the chart adds.",
+    .remedy =
+        "Make what the hook needs a hook of the same event with a lower weight, or run the work as an ordinary "
+        "Job with the version in its name. A longer timeout does not help.",
     .check = check,
 };

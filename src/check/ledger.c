@@ -5,7 +5,8 @@
 #include "kube/quantity.h"
 #include "kube/quota.h"
 
-long double ledger_pod_cost(Arena *arena, const Ledger *ledger, const Account *account, const Object *workload) {
+long double ledger_pod_cost(Arena *arena, const Ledger *ledger, const Account *account,
+                            const Object *workload) {
     const Value *spec = pod_spec(workload);
     if (spec && ledger->ranges.count) {
         spec = limit_ranges_apply(arena, spec, &ledger->ranges);
@@ -33,18 +34,23 @@ int64_t change_replicas(const Change *change) {
 
 // Pods that a quota has refused so far do not count in its use.
 static int64_t existing_pods(const Object *workload) {
-    bool has_status = value_at(workload->value, "status.observedGeneration") && !object_is(workload, "DaemonSet.apps");
+    bool has_status =
+        value_at(workload->value, "status.observedGeneration") && !object_is(workload, "DaemonSet.apps");
     return has_status ? value_integer_at(workload->value, "status.replicas", 0) : pod_replicas(workload);
 }
 
-static long double usage(Outcome *outcome, const Ledger *ledger, const Account *account, const Object *object, int64_t pods) {
+static long double usage(Outcome *outcome, const Ledger *ledger, const Account *account, const Object *object,
+                         int64_t pods) {
     SCRATCH(scratch);
-    bool is_scoped = value_at(account->quota->value, "spec.scopes") || value_at(account->quota->value, "spec.scopeSelector");
-    long double own = is_scoped ? 0 : quota_object_usage(account->key, object, outcome_resource(outcome, object->id));
+    bool is_scoped = value_at(account->quota->value, "spec.scopes") ||
+                     value_at(account->quota->value, "spec.scopeSelector");
+    long double own =
+        is_scoped ? 0 : quota_object_usage(account->key, object, outcome_resource(outcome, object->id));
     return own + (pods ? (long double)pods * ledger_pod_cost(scratch, ledger, account, object) : 0);
 }
 
-static void book(Outcome *outcome, const Ledger *ledger, Account *account, const Changes *changes, bool is_measured) {
+static void book(Outcome *outcome, const Ledger *ledger, Account *account, const Changes *changes,
+                 bool is_measured) {
     long double largest = 0;
     for (size_t index = 0; index < changes->count; index++) {
         const Change *change = changes->items[index];
@@ -52,7 +58,10 @@ static void book(Outcome *outcome, const Ledger *ledger, Account *account, const
         long double was = before ? usage(outcome, ledger, account, before, existing_pods(before)) : 0;
         account->used += is_measured ? 0 : was;
         account->pruned += change->action == ACTION_DELETE ? was : 0;
-        long double growth = change_writes(change) ? usage(outcome, ledger, account, change->wanted, change_replicas(change)) - was : 0;
+        long double growth =
+            change_writes(change)
+                ? usage(outcome, ledger, account, change->wanted, change_replicas(change)) - was
+                : 0;
         account->growth += growth;
         if (growth > largest) {
             largest = growth;

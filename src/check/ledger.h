@@ -23,7 +23,8 @@ typedef struct Ledger {
 Table ledgers_of(Outcome *outcome);
 
 // What one of the workload's pods takes from the account.
-long double ledger_pod_cost(Arena *arena, const Ledger *ledger, const Account *account, const Object *workload);
+long double ledger_pod_cost(Arena *arena, const Ledger *ledger, const Account *account,
+                            const Object *workload);
 
 // Whether the amount is above the account's limit.
 bool account_exceeds(const Account *account, long double amount);

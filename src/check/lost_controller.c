@@ -9,7 +9,8 @@ static Text foreign_finalizer(const Object *object) {
     const Value *finalizers = value_at(object->value, "metadata.finalizers");
     for (size_t index = 0; index < value_length(finalizers); index++) {
         Text name = value_text(finalizers->items[index]);
-        if (!text_contains(name, TEXT("kubernetes.io/")) && !text_contains(name, TEXT("apiextensions.k8s.io")) &&
+        if (!text_contains(name, TEXT("kubernetes.io/")) &&
+            !text_contains(name, TEXT("apiextensions.k8s.io")) &&
             !text_among(name, "kubernetes orphan foregroundDeletion")) {
             return name;
         }
@@ -55,7 +56,8 @@ void lost_controller_check(const Facts *facts, Findings *findings) {
     Table kinds = {.arena = scratch};
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
-        Text finalizer = change->action == ACTION_DELETE ? foreign_finalizer(change_before(change)) : TEXT("");
+        Text finalizer =
+            change->action == ACTION_DELETE ? foreign_finalizer(change_before(change)) : TEXT("");
         if (!finalizer.length || !table_add(&kinds, change->id.kind)) {
             continue;
         }
@@ -63,10 +65,12 @@ void lost_controller_check(const Facts *facts, Findings *findings) {
         Table after = grants_of(scratch, facts->new_release);
         const Object *controller = lost_controller(outcome, &before, &after, change->id);
         if (controller) {
-            Finding *finding = findings_add_about(findings, "stuck-finalizer", SEVERITY_WARNING, change->previous, NULL,
-                                                  "may never go: it has the finalizer %.*s, and its controller, %s, is deleted with it",
-                                                  TEXT_ARG(finalizer), object_id_describe(scratch, controller->id).data);
-            finding_set_fix(finding, "remove the %.*s first, and the controller in a later upgrade", TEXT_ARG(change->id.kind));
+            Finding *finding = findings_add_about(
+                findings, "stuck-finalizer", SEVERITY_WARNING, change->previous, NULL,
+                "may never go: it has the finalizer %.*s, and its controller, %s, is deleted with it",
+                TEXT_ARG(finalizer), object_id_describe(scratch, controller->id).data);
+            finding_set_fix(finding, "remove the %.*s first, and the controller in a later upgrade",
+                            TEXT_ARG(change->id.kind));
         }
     }
 }

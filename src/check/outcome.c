@@ -6,7 +6,8 @@
 
 Outcome *outcome_new(Arena *arena, const Facts *facts) {
     Outcome *outcome = ARENA_NEW(arena, Outcome);
-    *outcome = (Outcome){.arena = arena, .facts = facts, .changes = {.arena = arena}, .workloads = {.arena = arena}};
+    *outcome =
+        (Outcome){.arena = arena, .facts = facts, .changes = {.arena = arena}, .workloads = {.arena = arena}};
     return outcome;
 }
 
@@ -114,7 +115,8 @@ static void index_workloads(Outcome *outcome) {
     Objects all = outcome_planned_list(outcome, NULL);
     for (size_t index = 0; index < all.count; index++) {
         Object *object = all.items[index];
-        const Value *labels = object->role == ROLE_HOOK ? NULL : value_at(pod_template(object), "metadata.labels");
+        const Value *labels =
+            object->role == ROLE_HOOK ? NULL : value_at(pod_template(object), "metadata.labels");
         for (size_t label = 0; label < value_member_count(labels); label++) {
             ObjectId key = label_key(object->id.namespace, &labels->members[label]);
             Objects *holders = object_table_get(&outcome->workloads, key);
@@ -134,7 +136,8 @@ Objects outcome_workloads(Outcome *outcome, Text namespace, const Value *labels)
     }
     const Objects *rarest = NULL;
     for (size_t index = 0; index < value_member_count(labels); index++) {
-        const Objects *holders = object_table_get(&outcome->workloads, label_key(namespace, &labels->members[index]));
+        const Objects *holders =
+            object_table_get(&outcome->workloads, label_key(namespace, &labels->members[index]));
         if (!holders) {
             return (Objects){0};
         }
@@ -181,7 +184,8 @@ bool outcome_changes_limits(const Outcome *outcome, Text namespace) {
     const Changes *changes = &outcome->facts->changes;
     for (size_t index = 0; index < changes->count; index++) {
         const Change *change = changes->items[index];
-        if ((change_writes(change) || change_deletes(change)) && text_equal(change->id.namespace, namespace) &&
+        if ((change_writes(change) || change_deletes(change)) &&
+            text_equal(change->id.namespace, namespace) &&
             object_id_is(change->id, "ResourceQuota LimitRange")) {
             return true;
         }
@@ -191,7 +195,8 @@ bool outcome_changes_limits(const Outcome *outcome, Text namespace) {
 
 Text outcome_resource(const Outcome *outcome, ObjectId id) {
     const Facts *facts = outcome->facts;
-    const ApiKind *served = discovery_find(facts->cluster ? facts->cluster->discovery : NULL, id.group, TEXT(""), id.kind);
+    const ApiKind *served =
+        discovery_find(facts->cluster ? facts->cluster->discovery : NULL, id.group, TEXT(""), id.kind);
     if (served) {
         return served->resource;
     }

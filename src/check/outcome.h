@@ -1,4 +1,5 @@
-// What will exist once the upgrade is done: the cluster, less what is pruned, with every release of the graph.
+// What will exist once the upgrade is done: the cluster, less what is pruned, with every release of the
+// graph.
 #pragma once
 
 #include "check/rule.h"

@@ -87,15 +87,18 @@ static void index_object(Producers *producers, const Object *object) {
         Values claims = value_select(arena, object->value, "spec.volumeClaimTemplates[*].metadata.name");
         for (size_t index = 0; index < claims.count; index++) {
             Text claim = value_text(claims.items[index]);
-            table_add(&producers->prefixes, text_format(arena, "%.*s-%.*s", TEXT_ARG(claim), TEXT_ARG(object->id.name)));
+            table_add(&producers->prefixes,
+                      text_format(arena, "%.*s-%.*s", TEXT_ARG(claim), TEXT_ARG(object->id.name)));
         }
     } else if (object_is(object, "Role.rbac.authorization.k8s.io ClusterRole.rbac.authorization.k8s.io")) {
         index_role(producers, value_at(object->value, "rules"));
     } else if (object_is(object, "Ingress.networking.k8s.io") && asks_for_certificate(object)) {
         add_selected(producers, object->value, "spec.tls[*].secretName");
     } else if (object_is(object, "Service")) {
-        table_add(&producers->names, object_annotation(object->value, "service.beta.openshift.io/serving-cert-secret-name"));
-        table_add(&producers->names, object_annotation(object->value, "service.alpha.openshift.io/serving-cert-secret-name"));
+        table_add(&producers->names,
+                  object_annotation(object->value, "service.beta.openshift.io/serving-cert-secret-name"));
+        table_add(&producers->names,
+                  object_annotation(object->value, "service.alpha.openshift.io/serving-cert-secret-name"));
     } else if (!pod_template(object) && !api_group_is_built_in(object->id.group) &&
                !object_is(object, "ServiceMonitor.monitoring.coreos.com PodMonitor.monitoring.coreos.com "
                                   "PrometheusRule.monitoring.coreos.com")) {
@@ -108,7 +111,8 @@ static void index_object(Producers *producers, const Object *object) {
 static bool is_named_after(const Table *owners, Text name) {
     for (size_t index = 0; index <= name.length; index++) {
         bool at_joint = index == name.length || name.data[index] == '-' || name.data[index] == '.';
-        if (at_joint && (table_get(owners, text_slice(name, 0, index)) || table_get(owners, text_from(name, index + 1)))) {
+        if (at_joint && (table_get(owners, text_slice(name, 0, index)) ||
+                         table_get(owners, text_from(name, index + 1)))) {
             return true;
         }
     }
@@ -127,6 +131,7 @@ Production producers_make(Producers *producers, ObjectId id) {
     if (table_get(&producers->names, id.name) || is_named_after(&producers->prefixes, id.name)) {
         return PRODUCED_LIKELY;
     }
-    bool may_create = table_get(&producers->resources, TEXT("*")) || table_get(&producers->resources, kind_plural(arena, id.kind));
+    bool may_create = table_get(&producers->resources, TEXT("*")) ||
+                      table_get(&producers->resources, kind_plural(arena, id.kind));
     return may_create ? PRODUCED_PERHAPS : PRODUCED_NEVER;
 }

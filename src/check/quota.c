@@ -9,15 +9,19 @@
 
 #define RULE "quota"
 
-static void report_excess(const Account *account, const Change *change, long double need, Severity severity, Findings *findings) {
+static void report_excess(const Account *account, const Change *change, long double need, Severity severity,
+                          Findings *findings) {
     Arena *arena = findings->arena;
-    Finding *finding = findings_add_about(findings, RULE, severity, change->wanted, value_at(change->wanted->value, "spec.replicas"),
-                                          "does not fit in %s: %.*s would be %s, and the limit is %s",
-                                          object_id_describe(arena, account->quota->id).data, TEXT_ARG(account->key),
-                                          account_format(arena, account, need).data, account_format(arena, account, account->hard).data);
-    finding_add_evidence(finding, "in use before the upgrade: %s", account_format(arena, account, account->used).data);
+    Finding *finding = findings_add_about(
+        findings, RULE, severity, change->wanted, value_at(change->wanted->value, "spec.replicas"),
+        "does not fit in %s: %.*s would be %s, and the limit is %s",
+        object_id_describe(arena, account->quota->id).data, TEXT_ARG(account->key),
+        account_format(arena, account, need).data, account_format(arena, account, account->hard).data);
+    finding_add_evidence(finding, "in use before the upgrade: %s",
+                         account_format(arena, account, account->used).data);
     if (!account_exceeds(account, need - account->pruned)) {
-        finding_add_evidence(finding, "what leaves the release would make room, but is deleted only at the end");
+        finding_add_evidence(finding,
+                             "what leaves the release would make room, but is deleted only at the end");
     }
     finding_set_fix(finding, "ask for less, or raise the quota's %.*s to at least %s", TEXT_ARG(account->key),
                     account_format(arena, account, need).data);
@@ -28,13 +32,17 @@ static void check_totals(const Facts *facts, const Ledger *ledger, Findings *fin
     for (size_t index = 0; index < ledger->accounts.count; index++) {
         const Account *account = &ledger->accounts.items[index];
         long double need = account->used + account->growth;
-        if (account->quota == reported || !account->largest || account->growth <= 0 || !account_exceeds(account, need)) {
+        if (account->quota == reported || !account->largest || account->growth <= 0 ||
+            !account_exceeds(account, need)) {
             continue;
         }
-        // Pods that are refused at first get in once the old ones are pruned, unless the deployer waits for them.
-        bool may_heal = pod_template(account->largest->wanted) && !account_exceeds(account, need - account->pruned);
+        // Pods that are refused at first get in once the old ones are pruned, unless the deployer waits for
+        // them.
+        bool may_heal =
+            pod_template(account->largest->wanted) && !account_exceeds(account, need - account->pruned);
         if (!may_heal || facts->deployer == DEPLOYER_REFIT) {
-            report_excess(account, account->largest, need, may_heal ? SEVERITY_WARNING : SEVERITY_ERROR, findings);
+            report_excess(account, account->largest, need, may_heal ? SEVERITY_WARNING : SEVERITY_ERROR,
+                          findings);
             reported = account->quota;
         }
     }
@@ -47,8 +55,11 @@ static void check_job(Outcome *outcome, const Ledger *ledger, const Change *chan
     for (size_t index = 0; index < ledger->accounts.count; index++) {
         const Account *account = &ledger->accounts.items[index];
         long double cost = ledger_pod_cost(outcome->arena, ledger, account, change->wanted);
-        long double others = is_first ? 0 : hook ? account->growth - account->pruned : fminl(account->growth, 0);
-        bool is_in_force = !is_first || !outcome_planned(outcome, account->quota->id) || !outcome_writes(outcome, account->quota->id);
+        long double others = is_first ? 0
+                             : hook   ? account->growth - account->pruned
+                                      : fminl(account->growth, 0);
+        bool is_in_force = !is_first || !outcome_planned(outcome, account->quota->id) ||
+                           !outcome_writes(outcome, account->quota->id);
         if (cost > 0 && is_in_force && account_exceeds(account, account->used + others + cost)) {
             report_excess(account, change, account->used + others + cost, SEVERITY_ERROR, findings);
             return;
@@ -62,15 +73,18 @@ static Text limits_fault(Outcome *outcome, const Ledger *ledger, const Change *c
     for (size_t index = 0; index < ledger->ranges.count; index++) {
         Text breach = limit_range_breach(arena, spec, ledger->ranges.items[index]);
         if (breach.length) {
-            return text_format(arena, "under %s, %s", object_id_describe(arena, ledger->ranges.items[index]->id).data, breach.data);
+            return text_format(arena, "under %s, %s",
+                               object_id_describe(arena, ledger->ranges.items[index]->id).data, breach.data);
         }
     }
     for (size_t index = 0; index < ledger->accounts.count; index++) {
         const Account *account = &ledger->accounts.items[index];
-        const Value *container = quota_covers_pod(account->quota, spec) ? quota_unstated(arena, account->key, spec) : NULL;
+        const Value *container =
+            quota_covers_pod(account->quota, spec) ? quota_unstated(arena, account->key, spec) : NULL;
         if (container) {
-            return text_format(arena, "%s counts %.*s, which the container %.*s does not state", object_id_describe(arena, account->quota->id).data,
-                               TEXT_ARG(account->key), TEXT_ARG(value_text_at(container, "name")));
+            return text_format(arena, "%s counts %.*s, which the container %.*s does not state",
+                               object_id_describe(arena, account->quota->id).data, TEXT_ARG(account->key),
+                               TEXT_ARG(value_text_at(container, "name")));
         }
     }
     return TEXT("");
@@ -89,23 +103,28 @@ static void check_limits(Outcome *outcome, const Ledger *ledger, const Change *c
     }
     // A LimitRange that could not be read may supply what seems to be missing.
     ObjectId ranges = OBJECT_ID("", "LimitRange", change->id.namespace, TEXT(""));
-    bool is_certain = cause == REFUSED_LIMITS || snapshot_presence(outcome->facts->cluster, ranges) == PRESENCE_ABSENT ||
+    bool is_certain = cause == REFUSED_LIMITS ||
+                      snapshot_presence(outcome->facts->cluster, ranges) == PRESENCE_ABSENT ||
                       (ledger && ledger->ranges.count);
     is_certain = is_certain && value_integer_at(change->wanted->value, "spec.replicas", 1) != 0;
-    Finding *finding = findings_add_about(findings, RULE, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted,
-                                          value_at(pod_spec(change->wanted), "containers"), "cannot create its pods: %.*s", TEXT_ARG(fault));
-    finding_set_fix(finding, "set the container's requests and limits within what this allows: kubectl describe limitrange,quota -n %s",
-                    text_shell_word(finding->arena, change->id.namespace).data);
+    Finding *finding = findings_add_about(findings, RULE, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING,
+                                          change->wanted, value_at(pod_spec(change->wanted), "containers"),
+                                          "cannot create its pods: %.*s", TEXT_ARG(fault));
+    finding_set_fix(
+        finding,
+        "set the container's requests and limits within what this allows: kubectl describe limitrange,quota -n %s",
+        text_shell_word(finding->arena, change->id.namespace).data);
 }
 
 static void check_refusal(Outcome *outcome, const Change *change, const Table *faulted, Findings *findings) {
     RefusalCause cause = admission_refusal_cause(&change->refusal);
-    if ((cause != REFUSED_QUOTA_EXCEEDED && cause != REFUSED_LIMITS) || table_get(faulted, change->id.namespace) ||
-        outcome_changes_limits(outcome, change->id.namespace)) {
+    if ((cause != REFUSED_QUOTA_EXCEEDED && cause != REFUSED_LIMITS) ||
+        table_get(faulted, change->id.namespace) || outcome_changes_limits(outcome, change->id.namespace)) {
         return;
     }
-    Finding *finding = findings_add_about(findings, RULE, SEVERITY_ERROR, change->wanted, NULL, "is refused: %.*s",
-                                          TEXT_ARG(admission_refusal_reason(&change->refusal)));
+    Finding *finding =
+        findings_add_about(findings, RULE, SEVERITY_ERROR, change->wanted, NULL, "is refused: %.*s",
+                           TEXT_ARG(admission_refusal_reason(&change->refusal)));
     finding_set_fix(finding, "ask for less, or raise the limit: kubectl describe limitrange,quota -n %s",
                     text_shell_word(finding->arena, change->id.namespace).data);
 }
@@ -135,7 +154,8 @@ static void check(const Facts *facts, Findings *findings) {
         if (change_starts_pods(change)) {
             check_limits(outcome, ledger, change, findings);
         }
-        bool runs_once = object_is(change->wanted, "Job.batch") || (change->wanted->hook && object_is(change->wanted, "Pod"));
+        bool runs_once = object_is(change->wanted, "Job.batch") ||
+                         (change->wanted->hook && object_is(change->wanted, "Pod"));
         if (ledger && runs_once && change_starts_pods(change) && !table_get(&faulted, change->id.namespace) &&
             !value_true_at(change->wanted->value, "spec.suspend")) {
             check_job(outcome, ledger, change, findings);
@@ -153,6 +173,7 @@ const Rule quota_rule = {
         "request or limit that a quota counts. Where only the extra pod of a rolling update does not fit, the finding "
         "is surge-deadlock.",
     .example = "A Deployment goes from 2 to 5 replicas of 1Gi each, in a namespace whose quota is 4Gi.",
-    .remedy = "Lower the replicas or the requests, state the missing ones, or raise the quota to the amount in the finding.",
+    .remedy =
+        "Lower the replicas or the requests, state the missing ones, or raise the quota to the amount in the finding.",
     .check = check,
 };

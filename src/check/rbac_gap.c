@@ -1,6 +1,6 @@
 #include "check/access.h"
-#include "check/admission.h"
 #include "check/account_rights.h"
+#include "check/admission.h"
 
 #define RULE "rbac-gap"
 
@@ -20,15 +20,19 @@ static void report_denied(const AccessFacts *access, const Permission *denied, F
     }
     Text resource = qualified_resource(arena, denied->id.group, denied->resource);
     Text namespace = denied->id.namespace;
-    Text lack = text_format(arena, "you may not %s %s%s%.*s", text_join(arena, &verbs, TEXT(" or ")).data, resource.data,
-                            namespace.length ? " in the namespace " : "", TEXT_ARG(namespace));
-    Finding *finding = denied->change ? findings_add_about(findings, RULE, SEVERITY_ERROR, change_object(denied->change), NULL, "cannot be %s: %s",
-                                                           denied->change->wanted ? "written" : "deleted", lack.data)
-                                      : findings_add(findings, RULE, SEVERITY_ERROR, "the release's record cannot be kept: %s", lack.data);
-    finding_set_fix(finding, "have this role bound to you: kubectl create %s NAME%s%s --verb=%s --resource=%s",
+    Text lack = text_format(arena, "you may not %s %s%s%.*s", text_join(arena, &verbs, TEXT(" or ")).data,
+                            resource.data, namespace.length ? " in the namespace " : "", TEXT_ARG(namespace));
+    Finding *finding = denied->change
+                           ? findings_add_about(findings, RULE, SEVERITY_ERROR, change_object(denied->change),
+                                                NULL, "cannot be %s: %s",
+                                                denied->change->wanted ? "written" : "deleted", lack.data)
+                           : findings_add(findings, RULE, SEVERITY_ERROR,
+                                          "the release's record cannot be kept: %s", lack.data);
+    finding_set_fix(finding,
+                    "have this role bound to you: kubectl create %s NAME%s%s --verb=%s --resource=%s",
                     namespace.length ? "role" : "clusterrole", namespace.length ? " -n " : "",
-                    namespace.length ? text_shell_word(arena, namespace).data : "", text_join(arena, &verbs, TEXT(",")).data,
-                    text_shell_word(arena, resource).data);
+                    namespace.length ? text_shell_word(arena, namespace).data : "",
+                    text_join(arena, &verbs, TEXT(",")).data, text_shell_word(arena, resource).data);
 }
 
 static void check_user(Outcome *outcome, Findings *findings) {
@@ -36,19 +40,26 @@ static void check_user(Outcome *outcome, Findings *findings) {
     Table places = {.arena = outcome->arena};
     for (size_t index = 0; facts->access && index < facts->access->denied.count; index++) {
         const Permission *denied = &facts->access->denied.items[index];
-        if (table_add(&places, object_id_key(outcome->arena, (ObjectId){denied->id.group, denied->id.kind, denied->id.namespace, {0}}))) {
+        if (table_add(
+                &places,
+                object_id_key(outcome->arena,
+                              (ObjectId){denied->id.group, denied->id.kind, denied->id.namespace, {0}}))) {
             report_denied(facts->access, denied, findings);
         }
     }
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         if (admission_refusal_cause(&change->refusal) == REFUSED_PERMISSION &&
-            !object_table_get(&places, (ObjectId){change->id.group, change->id.kind, change->id.namespace, {0}})) {
-            Finding *finding = findings_add_about(findings, RULE, SEVERITY_ERROR, change_object(change), NULL, "cannot be written: %s",
-                                                  text_contains(change->refusal.message, TEXT("attempting to grant"))
-                                                      ? "it grants rights that you do not hold yourself" : "you lack a permission");
+            !object_table_get(&places,
+                              (ObjectId){change->id.group, change->id.kind, change->id.namespace, {0}})) {
+            Finding *finding = findings_add_about(
+                findings, RULE, SEVERITY_ERROR, change_object(change), NULL, "cannot be written: %s",
+                text_contains(change->refusal.message, TEXT("attempting to grant"))
+                    ? "it grants rights that you do not hold yourself"
+                    : "you lack a permission");
             finding_add_evidence(finding, "%.*s", TEXT_ARG(admission_refusal_reason(&change->refusal)));
-            finding_set_fix(finding, "have exactly these rights granted to you, or have someone who holds them apply it");
+            finding_set_fix(
+                finding, "have exactly these rights granted to you, or have someone who holds them apply it");
         }
     }
     if (facts->access && facts->access->unread.count) {

@@ -11,6 +11,15 @@
     X(values_drift) \
     X(secret_regenerated) \
     X(immutable_field) \
+    X(rbac_gap) \
+    X(hook_deadlock) \
+    X(dangling_reference) \
+    X(webhook_unavailable) \
+    X(stale_apiservice) \
+    X(quota) \
+    X(pod_admission) \
+    X(surge_deadlock) \
+    X(drain_blocked) \
     // server_refused stays last: it speaks only where no other rule has.
 // clang-format on
 

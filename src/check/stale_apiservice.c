@@ -10,7 +10,8 @@ static const Change *first_dependent(const Facts *facts, Text group) {
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         bool deletes = change->action == ACTION_DELETE;
-        if ((deletes && object_id_is(change->id, "Namespace")) || (change->wanted && text_equal(change->id.group, group))) {
+        if ((deletes && object_id_is(change->id, "Namespace")) ||
+            (change->wanted && text_equal(change->id.group, group))) {
             return change;
         }
     }
@@ -19,7 +20,8 @@ static const Change *first_dependent(const Facts *facts, Text group) {
 
 static bool is_being_mended(Outcome *outcome, const Object *service, ObjectId backend) {
     const Object *planned = outcome_planned(outcome, backend);
-    Objects servers = outcome_workloads(outcome, backend.namespace, planned ? value_at(planned->value, "spec.selector") : NULL);
+    Objects servers = outcome_workloads(outcome, backend.namespace,
+                                        planned ? value_at(planned->value, "spec.selector") : NULL);
     for (size_t index = 0; index < servers.count; index++) {
         if (outcome_writes(outcome, servers.items[index]->id)) {
             return true;
@@ -41,14 +43,17 @@ static Text fault_of(Outcome *outcome, const Object *service, ObjectId backend, 
     if (!text_is(value_text_at(available, "status"), "False") || is_being_mended(outcome, service, backend)) {
         return TEXT("");
     }
-    *is_brief = !text_starts_with(value_text_at(available, "reason"), TEXT("Service")) &&
-                outcome->facts->cluster->time - time_parse(value_text_at(available, "lastTransitionTime")) < BRIEF;
-    return text_format(outcome->arena, "is not available: %.*s", TEXT_ARG(value_text_at(available, "message")));
+    *is_brief =
+        !text_starts_with(value_text_at(available, "reason"), TEXT("Service")) &&
+        outcome->facts->cluster->time - time_parse(value_text_at(available, "lastTransitionTime")) < BRIEF;
+    return text_format(outcome->arena, "is not available: %.*s",
+                       TEXT_ARG(value_text_at(available, "message")));
 }
 
 static void check_service(Outcome *outcome, const Object *service, Findings *findings) {
     const Value *named = value_at(service->value, "spec.service");
-    ObjectId backend = OBJECT_ID("", "Service", value_text_at(named, "namespace"), value_text_at(named, "name"));
+    ObjectId backend =
+        OBJECT_ID("", "Service", value_text_at(named, "namespace"), value_text_at(named, "name"));
     bool is_brief = false;
     Text fault = backend.name.length ? fault_of(outcome, service, backend, &is_brief) : TEXT("");
     if (!fault.length) {
@@ -58,16 +63,19 @@ static void check_service(Outcome *outcome, const Object *service, Findings *fin
     Severity severity = dependent ? SEVERITY_ERROR : is_brief ? SEVERITY_NOTE : SEVERITY_WARNING;
     Finding *finding = findings_add_about(findings, RULE, severity, service, named, "%.*s", TEXT_ARG(fault));
     if (dependent) {
-        finding_add_evidence(finding, dependent->wanted ? "%s is served by it" : "the deletion of %s would never finish",
-                             object_id_describe(outcome->arena, dependent->id).data);
+        finding_add_evidence(
+            finding, dependent->wanted ? "%s is served by it" : "the deletion of %s would never finish",
+            object_id_describe(outcome->arena, dependent->id).data);
     }
-    finding_set_fix(finding, "restore its backend, or if it is orphaned: kubectl delete %s", object_id_argument(outcome->arena, service->id).data);
+    finding_set_fix(finding, "restore its backend, or if it is orphaned: kubectl delete %s",
+                    object_id_argument(outcome->arena, service->id).data);
 }
 
 static void check(const Facts *facts, Findings *findings) {
     SCRATCH(scratch);
     Outcome *outcome = outcome_new(scratch, facts);
-    Objects services = outcome_list(outcome, OBJECT_ID("apiregistration.k8s.io", "APIService", TEXT(""), TEXT("")));
+    Objects services =
+        outcome_list(outcome, OBJECT_ID("apiregistration.k8s.io", "APIService", TEXT(""), TEXT("")));
     for (size_t index = 0; facts->operation != OPERATION_STATUS && index < services.count; index++) {
         check_service(outcome, services.items[index], findings);
     }

@@ -10,7 +10,8 @@ bool surge_is_needed(const Change *change) {
         return false;
     }
     const Object *before = change_before(change);
-    const Value *spec = value_at(change->accepted && change->result ? change->result : change->wanted->value, "spec");
+    const Value *spec =
+        value_at(change->accepted && change->result ? change->result : change->wanted->value, "spec");
     if (object_is(change->wanted, "DaemonSet.apps")) {
         return !text_is(value_text_at(spec, "updateStrategy.type"), "OnDelete") &&
                pod_count_of(value_at(spec, "updateStrategy.rollingUpdate.maxSurge"), "0", 1, true) > 0;
@@ -19,7 +20,8 @@ bool surge_is_needed(const Change *change) {
     const Value *rolling = value_at(spec, "strategy.rollingUpdate");
     // Old pods that are not available go at once.
     bool has_status = before && value_at(before->value, "status.observedGeneration");
-    return before && replicas > 0 && pod_replicas(before) > 0 && !text_is(value_text_at(spec, "strategy.type"), "Recreate") &&
+    return before && replicas > 0 && pod_replicas(before) > 0 &&
+           !text_is(value_text_at(spec, "strategy.type"), "Recreate") &&
            !(has_status && !value_at(before->value, "status.availableReplicas")) &&
            pod_count_of(value_at(rolling, "maxUnavailable"), "25%", replicas, false) == 0 &&
            pod_count_of(value_at(rolling, "maxSurge"), "25%", replicas, true) > 0;
@@ -33,14 +35,17 @@ bool surge_competes(const Change *change, bool *exclusive) {
     SCRATCH(scratch);
     const Value *pod = pod_template(change->wanted);
     const Value *spec = value_at(pod, "spec");
-    const char *ports = value_true_at(spec, "hostNetwork") ? "containers[*].ports[*]" : "containers[*].ports[*].hostPort";
+    const char *ports =
+        value_true_at(spec, "hostNetwork") ? "containers[*].ports[*]" : "containers[*].ports[*].hostPort";
     *exclusive = value_select(scratch, spec, ports).count || value_length(surge_anti_affinity(pod)) ||
                  value_length(surge_anti_affinity(pod_template(change_before(change))));
     return *exclusive || pod_resource_names(scratch, spec).count;
 }
 
 static Text domain_of(const Object *node, const Value *term) {
-    return node ? value_text(value_get(value_at(node->value, "metadata.labels"), value_text_at(term, "topologyKey"))) : TEXT("");
+    return node ? value_text(
+                      value_get(value_at(node->value, "metadata.labels"), value_text_at(term, "topologyKey")))
+                : TEXT("");
 }
 
 // Whether a term of `owner` keeps it from `other`, when one is on each node.
@@ -58,15 +63,18 @@ static bool repels(const Object *owner, const Object *other, const Object *first
 }
 
 // Anti-affinity works both ways, and across a whole zone where that is its topology.
-static Obstacle domain_obstacle(Arena *arena, const Snapshot *cluster, const Object *pod, const Object *node, const Objects *pods) {
+static Obstacle domain_obstacle(Arena *arena, const Snapshot *cluster, const Object *pod, const Object *node,
+                                const Objects *pods) {
     for (size_t index = 0; index < pods->count; index++) {
         const Object *other = pods->items[index];
         if (!surge_anti_affinity(pod->value) && !surge_anti_affinity(other->value)) {
             continue;
         }
-        const Object *host = snapshot_get(cluster, OBJECT_ID("", "Node", TEXT(""), value_text_at(other->value, "spec.nodeName")));
+        const Object *host = snapshot_get(
+            cluster, OBJECT_ID("", "Node", TEXT(""), value_text_at(other->value, "spec.nodeName")));
         if (repels(pod, other, node, host) || repels(other, pod, node, host)) {
-            Text detail = text_format(arena, "is too near to %s, by required anti-affinity", object_id_describe(arena, other->id).data);
+            Text detail = text_format(arena, "is too near to %s, by required anti-affinity",
+                                      object_id_describe(arena, other->id).data);
             return (Obstacle){OBSTACLE_ANTI_AFFINITY, detail, other, 0};
         }
     }
@@ -78,8 +86,8 @@ static Objects staying_pods(Arena *arena, const Objects *pods, Text node) {
     Objects staying = {0};
     for (size_t index = 0; index < pods->count; index++) {
         Object *pod = pods->items[index];
-        if ((!node.length || text_equal(value_text_at(pod->value, "spec.nodeName"), node)) && pod_is_active(pod) &&
-            !value_at(pod->value, "metadata.deletionTimestamp")) {
+        if ((!node.length || text_equal(value_text_at(pod->value, "spec.nodeName"), node)) &&
+            pod_is_active(pod) && !value_at(pod->value, "metadata.deletionTimestamp")) {
             VECTOR_PUSH(arena, &staying, pod);
         }
     }
@@ -99,7 +107,9 @@ Berth surge_find_berth(Arena *arena, const Snapshot *cluster, const Change *chan
             berth.eligible++;
             Objects neighbours = staying_pods(arena, &pods, node->id.name);
             obstacle = domain_obstacle(arena, cluster, &pod, node, &pods);
-            obstacle = obstacle.kind == OBSTACLE_NONE ? placement_obstacle(arena, pod.value, pod.id.namespace, node, &neighbours) : obstacle;
+            obstacle = obstacle.kind == OBSTACLE_NONE
+                           ? placement_obstacle(arena, pod.value, pod.id.namespace, node, &neighbours)
+                           : obstacle;
         }
         if (obstacle.kind != OBSTACLE_NONE) {
             if (!berth.node || obstacle.kind > berth.obstacle.kind) {

@@ -6,11 +6,14 @@
 
 #define RULE "surge-deadlock"
 
-static Finding *report(const Change *change, Severity severity, const Value *node, Text reason, Findings *findings) {
-    Finding *finding = findings_add_about(findings, RULE, severity, change->wanted, node,
-                                          "%s roll: no old pod may stop before a new one is ready, and %.*s",
-                                          severity == SEVERITY_ERROR ? "cannot" : "may not", TEXT_ARG(reason));
-    finding_set_fix(finding, "let an old pod go first: set %s.rollingUpdate to {maxSurge: 0, maxUnavailable: 1}",
+static Finding *report(const Change *change, Severity severity, const Value *node, Text reason,
+                       Findings *findings) {
+    Finding *finding =
+        findings_add_about(findings, RULE, severity, change->wanted, node,
+                           "%s roll: no old pod may stop before a new one is ready, and %.*s",
+                           severity == SEVERITY_ERROR ? "cannot" : "may not", TEXT_ARG(reason));
+    finding_set_fix(finding,
+                    "let an old pod go first: set %s.rollingUpdate to {maxSurge: 0, maxUnavailable: 1}",
                     object_is(change->wanted, "DaemonSet.apps") ? "updateStrategy" : "strategy");
     return finding;
 }
@@ -27,7 +30,8 @@ static bool may_be_attached_elsewhere(Outcome *outcome, const Change *change, Ob
     const Value *spec = pod_spec(change->wanted);
     bool are_all = false;
     Objects nodes = known_nodes(outcome, &are_all);
-    if ((are_all && nodes.count <= 1) || value_at(spec, "nodeName") || value_at(spec, "affinity.podAffinity") ||
+    if ((are_all && nodes.count <= 1) || value_at(spec, "nodeName") ||
+        value_at(spec, "affinity.podAffinity") ||
         value_get(value_at(spec, "nodeSelector"), TEXT("kubernetes.io/hostname"))) {
         return false;
     }
@@ -39,21 +43,26 @@ static bool may_be_attached_elsewhere(Outcome *outcome, const Change *change, Ob
 }
 
 static bool check_claims(Outcome *outcome, const Change *change, Findings *findings) {
-    Values names = value_select(outcome->arena, pod_spec(change->wanted), "volumes[*].persistentVolumeClaim.claimName");
+    Values names =
+        value_select(outcome->arena, pod_spec(change->wanted), "volumes[*].persistentVolumeClaim.claimName");
     const Value *old_volumes = value_at(pod_spec(change_before(change)), "volumes");
     for (size_t index = 0; index < names.count; index++) {
-        ObjectId id = OBJECT_ID("", "PersistentVolumeClaim", change->id.namespace, value_text(names.items[index]));
+        ObjectId id =
+            OBJECT_ID("", "PersistentVolumeClaim", change->id.namespace, value_text(names.items[index]));
         const Object *claim = outcome_get(outcome, id);
         const Value *modes = claim ? value_at(claim->value, "spec.accessModes") : NULL;
-        if (value_length(modes) != 1 || !value_find_item(old_volumes, "persistentVolumeClaim.claimName", id.name)) {
+        if (value_length(modes) != 1 ||
+            !value_find_item(old_volumes, "persistentVolumeClaim.claimName", id.name)) {
             continue;
         }
         bool is_exclusive = value_has_text(modes, TEXT("ReadWriteOncePod"));
-        if (is_exclusive || (value_has_text(modes, TEXT("ReadWriteOnce")) && object_is(change->wanted, "Deployment.apps") &&
-                             may_be_attached_elsewhere(outcome, change, id))) {
-            Text reason = text_format(outcome->arena, "both need the claim %.*s, which only one %s can use", TEXT_ARG(id.name),
-                                      is_exclusive ? "pod" : "node");
-            report(change, is_exclusive ? SEVERITY_ERROR : SEVERITY_WARNING, names.items[index], reason, findings);
+        if (is_exclusive ||
+            (value_has_text(modes, TEXT("ReadWriteOnce")) && object_is(change->wanted, "Deployment.apps") &&
+             may_be_attached_elsewhere(outcome, change, id))) {
+            Text reason = text_format(outcome->arena, "both need the claim %.*s, which only one %s can use",
+                                      TEXT_ARG(id.name), is_exclusive ? "pod" : "node");
+            report(change, is_exclusive ? SEVERITY_ERROR : SEVERITY_WARNING, names.items[index], reason,
+                   findings);
             return true;
         }
     }
@@ -68,17 +77,21 @@ static bool check_quota(Outcome *outcome, const Ledger *ledger, const Change *ch
         long double old_cost = ledger_pod_cost(arena, ledger, account, change_before(change));
         int64_t replicas = change_replicas(change);
         // The old pods stay, as many as are still wanted, while the other changes take effect.
-        long double own_growth = cost * (long double)replicas - old_cost * (long double)pod_replicas(change_before(change));
+        long double own_growth =
+            cost * (long double)replicas - old_cost * (long double)pod_replicas(change_before(change));
         long double others = account->growth - own_growth;
         long double scaling = old_cost * (long double)(replicas - pod_replicas(change_before(change)));
         long double held = account->used + (scaling < 0 ? scaling : 0) + (others < 0 ? others : 0);
         // The last step is the hardest where the pods grow: all the new ones beside one old one.
         long double last = cost > old_cost ? (cost - old_cost) * (long double)(replicas - 1) : 0;
-        bool fits_in_the_end = !account_exceeds(account, account->used + account->growth) || account->growth <= 0;
+        bool fits_in_the_end =
+            !account_exceeds(account, account->used + account->growth) || account->growth <= 0;
         if (cost > 0 && fits_in_the_end && account_exceeds(account, held + cost + last)) {
-            Text reason = text_format(arena, "%s has no room for an extra pod: %.*s would be %s, and the limit is %s",
-                                      object_id_describe(arena, account->quota->id).data, TEXT_ARG(account->key),
-                                      account_format(arena, account, held + cost + last).data, account_format(arena, account, account->hard).data);
+            Text reason =
+                text_format(arena, "%s has no room for an extra pod: %.*s would be %s, and the limit is %s",
+                            object_id_describe(arena, account->quota->id).data, TEXT_ARG(account->key),
+                            account_format(arena, account, held + cost + last).data,
+                            account_format(arena, account, account->hard).data);
             report(change, SEVERITY_ERROR, NULL, reason, findings);
             return true;
         }
@@ -102,7 +115,8 @@ static Obstacle own_rivalry(Arena *arena, const Change *change) {
 
 // Nodes may be added, or pods moved, to make room.
 static bool may_get_room(const Facts *facts, const Change *change, const Berth *berth) {
-    if (value_at(berth->node->value, "spec.providerID") || value_at(pod_spec(change->wanted), "priorityClassName")) {
+    if (value_at(berth->node->value, "spec.providerID") ||
+        value_at(pod_spec(change->wanted), "priorityClassName")) {
         return true;
     }
     for (size_t index = 0; index < facts->changes.count; index++) {
@@ -110,9 +124,12 @@ static bool may_get_room(const Facts *facts, const Change *change, const Berth *
         if (other->action != ACTION_UPDATE || !other->live || !pod_template(other->wanted)) {
             continue;
         }
-        bool shrinks = pod_request(pod_spec(other->wanted), TEXT("cpu")) < pod_request(pod_spec(other->live), TEXT("cpu")) ||
-                       pod_request(pod_spec(other->wanted), TEXT("memory")) < pod_request(pod_spec(other->live), TEXT("memory"));
-        bool moves = berth->obstacle.kind == OBSTACLE_ROOM ? shrinks : other->restarts && !surge_is_needed(other);
+        bool shrinks = pod_request(pod_spec(other->wanted), TEXT("cpu")) <
+                           pod_request(pod_spec(other->live), TEXT("cpu")) ||
+                       pod_request(pod_spec(other->wanted), TEXT("memory")) <
+                           pod_request(pod_spec(other->live), TEXT("memory"));
+        bool moves =
+            berth->obstacle.kind == OBSTACLE_ROOM ? shrinks : other->restarts && !surge_is_needed(other);
         if (change_replicas(other) < pod_replicas(other->live) || (other != change && moves)) {
             return true;
         }
@@ -127,11 +144,14 @@ static void check_unseen_nodes(Outcome *outcome, const Change *change, Findings 
     }
     const char *cause = rivalry.kind == OBSTACLE_PORT ? "a host port" : "required anti-affinity";
     const Value *spec = pod_spec(change->wanted);
-    bool is_pinned = object_is(change->wanted, "DaemonSet.apps") ||
-                     (value_at(spec, "nodeName") && value_equal(value_at(spec, "nodeName"), value_at(pod_spec(change_before(change)), "nodeName")));
-    Text reason = is_pinned ? text_format(outcome->arena, "%s keeps the two off the node that they must share", cause)
-                            : text_format(outcome->arena, "because of %s the new one needs a spare node: %lld in all", cause,
-                                          (long long)change_replicas(change) + 1);
+    bool is_pinned =
+        object_is(change->wanted, "DaemonSet.apps") ||
+        (value_at(spec, "nodeName") &&
+         value_equal(value_at(spec, "nodeName"), value_at(pod_spec(change_before(change)), "nodeName")));
+    Text reason =
+        is_pinned ? text_format(outcome->arena, "%s keeps the two off the node that they must share", cause)
+                  : text_format(outcome->arena, "because of %s the new one needs a spare node: %lld in all",
+                                cause, (long long)change_replicas(change) + 1);
     report(change, is_pinned ? SEVERITY_ERROR : SEVERITY_WARNING, NULL, reason, findings);
 }
 
@@ -153,9 +173,13 @@ static void check_nodes(Outcome *outcome, const Change *change, Findings *findin
     if (berth.is_found || berth.unread.count || !berth.node || !berth.eligible) {
         return;
     }
-    Text reason = text_format(scratch, "no node takes an extra one: %.*s %.*s", TEXT_ARG(berth.node->id.name), TEXT_ARG(berth.obstacle.detail));
-    Finding *finding = report(change, may_get_room(outcome->facts, change, &berth) ? SEVERITY_WARNING : SEVERITY_ERROR, NULL, reason, findings);
-    finding_add_evidence(finding, "%zu of %zu nodes would take the pod if they were empty", berth.eligible, nodes.count);
+    Text reason = text_format(scratch, "no node takes an extra one: %.*s %.*s", TEXT_ARG(berth.node->id.name),
+                              TEXT_ARG(berth.obstacle.detail));
+    Finding *finding =
+        report(change, may_get_room(outcome->facts, change, &berth) ? SEVERITY_WARNING : SEVERITY_ERROR, NULL,
+               reason, findings);
+    finding_add_evidence(finding, "%zu of %zu nodes would take the pod if they were empty", berth.eligible,
+                         nodes.count);
 }
 
 // Anti-affinity that turns from preferred to required leaves pods without a place, whatever the strategy.
@@ -172,16 +196,20 @@ static bool check_domains(Outcome *outcome, const Change *change, Findings *find
         Table domains = {.arena = outcome->arena};
         for (size_t node = 0; node < nodes.count; node++) {
             Text domain = value_text(value_get(value_at(nodes.items[node]->value, "metadata.labels"), key));
-            if (placement_obstacle(outcome->arena, pod.value, pod.id.namespace, nodes.items[node], NULL).kind == OBSTACLE_NONE) {
+            if (placement_obstacle(outcome->arena, pod.value, pod.id.namespace, nodes.items[node], NULL)
+                    .kind == OBSTACLE_NONE) {
                 table_add(&domains, domain);
             }
         }
-        if (domains.count && !table_get(&domains, TEXT("")) && change_replicas(change) > (int64_t)domains.count &&
+        if (domains.count && !table_get(&domains, TEXT("")) &&
+            change_replicas(change) > (int64_t)domains.count &&
             affinity_term_matches(terms->items[index], pod.value, pod.id.namespace, &pod)) {
             bool may_grow = value_at(nodes.items[0]->value, "spec.providerID") != NULL;
-            Finding *finding = findings_add_about(findings, RULE, may_grow ? SEVERITY_WARNING : SEVERITY_ERROR, change->wanted, terms->items[index],
-                                                  "now requires a %.*s of its own for each of %lld pods, and there %s %zu", TEXT_ARG(key),
-                                                  (long long)change_replicas(change), domains.count == 1 ? "is" : "are", domains.count);
+            Finding *finding = findings_add_about(
+                findings, RULE, may_grow ? SEVERITY_WARNING : SEVERITY_ERROR, change->wanted,
+                terms->items[index], "now requires a %.*s of its own for each of %lld pods, and there %s %zu",
+                TEXT_ARG(key), (long long)change_replicas(change), domains.count == 1 ? "is" : "are",
+                domains.count);
             finding_set_fix(finding, "make the anti-affinity preferred, lower the replicas, or add nodes");
             return true;
         }
@@ -198,7 +226,8 @@ static void check(const Facts *facts, Findings *findings) {
     Table ledgers = ledgers_of(outcome);
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
-        if (change->action != ACTION_UPDATE || !change_starts_pods(change) || check_domains(outcome, change, findings)) {
+        if (change->action != ACTION_UPDATE || !change_starts_pods(change) ||
+            check_domains(outcome, change, findings)) {
             continue;
         }
         if (surge_is_needed(change) && !check_claims(outcome, change, findings) &&
@@ -218,7 +247,8 @@ const Rule surge_deadlock_rule = {
         "room where nodes may be added or pods preempted. Recreate, StatefulSets and templates that do not change are "
         "passed over.",
     .example = "A Deployment with one replica and a hostPort gets a new image, on a cluster with one node.",
-    .remedy = "Set maxSurge: 0 with maxUnavailable: 1, or the strategy Recreate; or add quota or a node. If the rollout "
-              "is stuck already, scale the old ReplicaSet down and accept the gap.",
+    .remedy =
+        "Set maxSurge: 0 with maxUnavailable: 1, or the strategy Recreate; or add quota or a node. If the rollout "
+        "is stuck already, scale the old ReplicaSet down and accept the gap.",
     .check = check,
 };

@@ -64,7 +64,9 @@ static Fault backend_fault(const Subject *subject) {
         return (Fault){text_format(outcome->arena, "the upgrade deletes %s", name), true};
     }
     if (!service) {
-        return outcome_lacks(outcome, subject->backend) ? (Fault){text_format(outcome->arena, "%s does not exist", name), is_written} : (Fault){0};
+        return outcome_lacks(outcome, subject->backend)
+                   ? (Fault){text_format(outcome->arena, "%s does not exist", name), is_written}
+                   : (Fault){0};
     }
     int64_t port = webhook_backend_port(subject->webhook);
     if (!serves_port(service, port)) {
@@ -84,11 +86,13 @@ static Fault backend_fault(const Subject *subject) {
 static void advise(const Subject *subject, Finding *finding) {
     Arena *arena = finding->arena;
     if (outcome_removes(subject->outcome, subject->backend)) {
-        finding_set_fix(finding, "keep the backend, or remove the webhook with it (see: kubectl get %s -o yaml)",
+        finding_set_fix(finding,
+                        "keep the backend, or remove the webhook with it (see: kubectl get %s -o yaml)",
                         object_id_argument(arena, subject->holder->id).data);
         return;
     }
-    finding_set_fix(finding, "correct the webhook's Service and port, or bring its backend up first: refit why -n %s",
+    finding_set_fix(finding,
+                    "correct the webhook's Service and port, or bring its backend up first: refit why -n %s",
                     text_shell_word(arena, subject->backend.namespace).data);
 }
 
@@ -106,19 +110,22 @@ static bool check_backend(const Subject *subject) {
     Finding *finding = NULL;
     if (fault.is_caused_now) {
         // A configuration that a controller made may be removed by it too, and pods may be on their way.
-        bool is_ours = outcome_planned(subject->outcome, subject->holder->id) || outcome_change(subject->outcome, subject->holder->id);
-        finding = findings_add_about(subject->findings, RULE, is_ours ? SEVERITY_ERROR : SEVERITY_WARNING, subject->holder,
-                                     value_at(subject->webhook, "clientConfig.service"),
-                                     "will refuse every request that needs %s: %s", subject->title.data, fault.detail.data);
+        bool is_ours = outcome_planned(subject->outcome, subject->holder->id) ||
+                       outcome_change(subject->outcome, subject->holder->id);
+        finding = findings_add_about(subject->findings, RULE, is_ours ? SEVERITY_ERROR : SEVERITY_WARNING,
+                                     subject->holder, value_at(subject->webhook, "clientConfig.service"),
+                                     "will refuse every request that needs %s: %s", subject->title.data,
+                                     fault.detail.data);
     } else {
         Intercepted found = admission_first_intercepted(subject->outcome, subject->holder, subject->webhook);
         if (found.certainty == INTERCEPTS_NEVER || is_disproved(subject, &found)) {
             return false;
         }
-        finding = findings_add_about(subject->findings, RULE, found.certainty == INTERCEPTS_SURELY ? SEVERITY_ERROR : SEVERITY_WARNING,
-                                     change_object(found.change), NULL, "%s %s of %s cannot answer: %s",
-                                     found.is_pod ? "will get no pods, because" : "will be refused, because", subject->title.data,
-                                     object_id_describe(subject->outcome->arena, subject->holder->id).data, fault.detail.data);
+        finding = findings_add_about(
+            subject->findings, RULE, found.certainty == INTERCEPTS_SURELY ? SEVERITY_ERROR : SEVERITY_WARNING,
+            change_object(found.change), NULL, "%s %s of %s cannot answer: %s",
+            found.is_pod ? "will get no pods, because" : "will be refused, because", subject->title.data,
+            object_id_describe(subject->outcome->arena, subject->holder->id).data, fault.detail.data);
     }
     advise(subject, finding);
     return true;
@@ -129,16 +136,20 @@ static void check_own_pods(const Subject *subject) {
         const Object *server = subject->servers.items[index];
         AdmissionRequest request = admission_of_pod(subject->outcome, server);
         if (webhook_intercepts(subject->holder, subject->webhook, &request) != INTERCEPTS_SURELY ||
-            !(outcome_writes(subject->outcome, server->id) || outcome_writes(subject->outcome, subject->holder->id))) {
+            !(outcome_writes(subject->outcome, server->id) ||
+              outcome_writes(subject->outcome, subject->holder->id))) {
             continue;
         }
         const Change *change = outcome_change(subject->outcome, server->id);
         bool all_stop = change && change->action == ACTION_UPDATE && change_starts_pods(change) &&
                         text_is(value_text_at(server->value, "spec.strategy.type"), "Recreate");
-        Finding *finding = findings_add_about(subject->findings, RULE, all_stop ? SEVERITY_ERROR : SEVERITY_WARNING, subject->holder,
-                                              subject->webhook, "intercepts the pods of its own backend, %s: once they are down, none can start",
-                                              object_id_describe(subject->outcome->arena, server->id).data);
-        finding_set_fix(finding, "leave the backend's pods out with a namespaceSelector or an objectSelector");
+        Finding *finding = findings_add_about(
+            subject->findings, RULE, all_stop ? SEVERITY_ERROR : SEVERITY_WARNING, subject->holder,
+            subject->webhook,
+            "intercepts the pods of its own backend, %s: once they are down, none can start",
+            object_id_describe(subject->outcome->arena, server->id).data);
+        finding_set_fix(finding,
+                        "leave the backend's pods out with a namespaceSelector or an objectSelector");
         return;
     }
 }
@@ -146,7 +157,8 @@ static void check_own_pods(const Subject *subject) {
 // Helm writes custom resources after webhook configurations; kubectl keeps the order of the files.
 static void check_race(const Subject *subject) {
     const Facts *facts = subject->outcome->facts;
-    const Change *server = subject->servers.count ? outcome_change(subject->outcome, subject->servers.items[0]->id) : NULL;
+    const Change *server =
+        subject->servers.count ? outcome_change(subject->outcome, subject->servers.items[0]->id) : NULL;
     if (facts->deployer != DEPLOYER_ANY || !server || server->action != ACTION_CREATE) {
         return;
     }
@@ -154,12 +166,16 @@ static void check_race(const Subject *subject) {
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         is_registered = is_registered || change->wanted == subject->holder;
-        bool is_later = facts->new_release->format == RELEASE_CHART ? !api_group_is_built_in(change->id.group) : is_registered;
+        bool is_later = facts->new_release->format == RELEASE_CHART ? !api_group_is_built_in(change->id.group)
+                                                                    : is_registered;
         AdmissionRequest request;
-        if (is_later && change != server && change->wanted && !change->wanted->hook && admission_of_change(subject->outcome, change, &request) &&
+        if (is_later && change != server && change->wanted && !change->wanted->hook &&
+            admission_of_change(subject->outcome, change, &request) &&
             webhook_intercepts(subject->holder, subject->webhook, &request) == INTERCEPTS_SURELY) {
-            Finding *finding = findings_add_about(subject->findings, RULE, SEVERITY_WARNING, change->wanted, NULL,
-                                                  "may be refused: %s intercepts it, and its backend is only just starting", subject->title.data);
+            Finding *finding =
+                findings_add_about(subject->findings, RULE, SEVERITY_WARNING, change->wanted, NULL,
+                                   "may be refused: %s intercepts it, and its backend is only just starting",
+                                   subject->title.data);
             finding_set_fix(finding, "install the backend first and wait for it, as `refit apply` does");
             return;
         }
@@ -168,11 +184,14 @@ static void check_race(const Subject *subject) {
 
 static Text trusted_bundle(Arena *arena, const Value *webhook) {
     Text bytes = {0};
-    return base64_decode(arena, value_text_at(webhook, "clientConfig.caBundle"), &bytes) ? text_trim(bytes) : TEXT("");
+    return base64_decode(arena, value_text_at(webhook, "clientConfig.caBundle"), &bytes) ? text_trim(bytes)
+                                                                                         : TEXT("");
 }
 
 static const Value *same_webhook(const Object *holder, const Value *webhook) {
-    return holder ? value_find_item(value_at(holder->value, "webhooks"), "name", value_text_at(webhook, "name")) : NULL;
+    return holder
+               ? value_find_item(value_at(holder->value, "webhooks"), "name", value_text_at(webhook, "name"))
+               : NULL;
 }
 
 static bool check_bundle(const Subject *subject) {
@@ -183,42 +202,53 @@ static bool check_bundle(const Subject *subject) {
     }
     Text wanted = trusted_bundle(arena, subject->webhook);
     Text current = trusted_bundle(arena, same_webhook(change_before(change), subject->webhook));
-    if (!value_text_at(subject->webhook, "clientConfig.caBundle").length || !current.length || text_contains(wanted, current)) {
+    if (!value_text_at(subject->webhook, "clientConfig.caBundle").length || !current.length ||
+        text_contains(wanted, current)) {
         return false;
     }
-    bool is_injected = !text_equal(current, trusted_bundle(arena, same_webhook(change->previous, subject->webhook)));
-    const Change *server = subject->servers.count ? outcome_change(subject->outcome, subject->servers.items[0]->id) : NULL;
+    bool is_injected =
+        !text_equal(current, trusted_bundle(arena, same_webhook(change->previous, subject->webhook)));
+    const Change *server =
+        subject->servers.count ? outcome_change(subject->outcome, subject->servers.items[0]->id) : NULL;
     if (!is_injected && (!server || change_starts_pods(server))) {
         return false;
     }
-    Finding *finding = findings_add_about(subject->findings, RULE, SEVERITY_WARNING, subject->holder,
-                                          value_at(subject->webhook, "clientConfig.caBundle"), "%s, so calls to it may fail",
-                                          is_injected ? "overwrites the caBundle that was put there while it ran"
-                                                      : "gets a new caBundle while its backend keeps running with the old certificate");
-    finding_set_fix(finding, is_injected ? "leave caBundle out of the manifest"
-                                         : "keep the certificates stable, or put their checksum on the backend's pod template");
+    Finding *finding = findings_add_about(
+        subject->findings, RULE, SEVERITY_WARNING, subject->holder,
+        value_at(subject->webhook, "clientConfig.caBundle"), "%s, so calls to it may fail",
+        is_injected ? "overwrites the caBundle that was put there while it ran"
+                    : "gets a new caBundle while its backend keeps running with the old certificate");
+    finding_set_fix(
+        finding, is_injected
+                     ? "leave caBundle out of the manifest"
+                     : "keep the certificates stable, or put their checksum on the backend's pod template");
     return true;
 }
 
 static Subject subject_of(Outcome *outcome, const Object *holder, const Value *webhook, Findings *findings) {
-    Subject subject = {outcome, findings, holder, webhook, TEXT("its conversion webhook"), webhook_backend(webhook), {0}};
+    Subject subject = {
+        outcome, findings, holder, webhook, TEXT("its conversion webhook"), webhook_backend(webhook), {0}};
     if (value_at(webhook, "name")) {
-        subject.title = text_format(outcome->arena, "the webhook %.*s", TEXT_ARG(value_text_at(webhook, "name")));
+        subject.title =
+            text_format(outcome->arena, "the webhook %.*s", TEXT_ARG(value_text_at(webhook, "name")));
     }
     const Object *service = outcome_get(outcome, subject.backend);
     if (service) {
-        subject.servers = outcome_workloads(outcome, subject.backend.namespace, value_at(service->value, "spec.selector"));
+        subject.servers =
+            outcome_workloads(outcome, subject.backend.namespace, value_at(service->value, "spec.selector"));
     }
     return subject;
 }
 
 // `spoken` holds the names of the webhooks whose failing dry runs need no other word.
-static void check_configuration(Outcome *outcome, const Object *configuration, Table *backends, Table *spoken, Findings *findings) {
+static void check_configuration(Outcome *outcome, const Object *configuration, Table *backends, Table *spoken,
+                                Findings *findings) {
     const Value *webhooks = value_at(configuration->value, "webhooks");
     size_t count = findings->count;
     for (size_t index = 0; index < value_length(webhooks); index++) {
         const Value *webhook = webhooks->items[index];
-        if (!webhook_fails_closed(configuration, webhook) || !webhook_backend(webhook).name.length || !value_length(value_at(webhook, "rules"))) {
+        if (!webhook_fails_closed(configuration, webhook) || !webhook_backend(webhook).name.length ||
+            !value_length(value_at(webhook, "rules"))) {
             continue;
         }
         Subject subject = subject_of(outcome, configuration, webhook, findings);
@@ -236,9 +266,11 @@ static void check_configuration(Outcome *outcome, const Object *configuration, T
     }
 }
 
-static void check_conversion(Outcome *outcome, const Object *definition, Table *backends, Findings *findings) {
+static void check_conversion(Outcome *outcome, const Object *definition, Table *backends,
+                             Findings *findings) {
     const Value *webhook = definition_conversion_webhook(definition->value);
-    if (!webhook_backend(webhook).name.length || value_length(value_at(definition->value, "spec.versions")) < 2 ||
+    if (!webhook_backend(webhook).name.length ||
+        value_length(value_at(definition->value, "spec.versions")) < 2 ||
         object_table_get(backends, webhook_backend(webhook))) {
         return;
     }
@@ -265,18 +297,23 @@ static void check_refusal(const Change *change, const Refusal *refusal, Table *s
     if (!table_add(spoken, name)) {
         return;
     }
-    Finding *finding = findings_add_about(findings, RULE, SEVERITY_ERROR, change->wanted, NULL, "%s, because a webhook does not answer: %.*s",
-                                          refusal == &change->refusal ? "is refused" : "will get no pods", TEXT_ARG(name));
+    Finding *finding = findings_add_about(
+        findings, RULE, SEVERITY_ERROR, change->wanted, NULL, "%s, because a webhook does not answer: %.*s",
+        refusal == &change->refusal ? "is refused" : "will get no pods", TEXT_ARG(name));
     finding_add_evidence(finding, "%.*s", TEXT_ARG(refusal->message));
-    finding_set_fix(finding, "repair the webhook's backend or certificate, or delete its configuration if it is orphaned: "
-                             "kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations");
+    finding_set_fix(
+        finding,
+        "repair the webhook's backend or certificate, or delete its configuration if it is orphaned: "
+        "kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations");
 }
 
 // A webhook that this release rewrites or removes will not be the one that failed.
 static void pass_over_changed(const Facts *facts, Table *spoken) {
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
-        const Value *webhooks = object_is(change->live, KIND_WEBHOOKS) && change_writes(change) ? value_at(change->live->value, "webhooks") : NULL;
+        const Value *webhooks = object_is(change->live, KIND_WEBHOOKS) && change_writes(change)
+                                    ? value_at(change->live->value, "webhooks")
+                                    : NULL;
         for (size_t item = 0; item < value_length(webhooks); item++) {
             table_add(spoken, value_text_at(webhooks->items[item], "name"));
         }
@@ -295,7 +332,8 @@ static void check(const Facts *facts, Findings *findings) {
     for (size_t index = 0; index < configurations.count; index++) {
         check_configuration(outcome, configurations.items[index], &backends, &spoken, findings);
     }
-    Objects definitions = outcome_list(outcome, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), TEXT("")));
+    Objects definitions = outcome_list(
+        outcome, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), TEXT("")));
     for (size_t index = 0; index < definitions.count; index++) {
         check_conversion(outcome, definitions.items[index], &backends, findings);
     }
@@ -319,8 +357,10 @@ const Rule webhook_unavailable_rule = {
         "It warns of a webhook that intercepts its own backend's pods, and of a caBundle that changes under a running "
         "server. `check` also warns of objects that are written while their webhook's backend first starts; "
         "`refit apply` waits for it.",
-    .example = "An ingress controller was uninstalled, but its ValidatingWebhookConfiguration was left, and now refuses every Ingress.",
-    .remedy = "Bring the backend up first, correct the Service reference, or delete an orphaned configuration. "
-              "failurePolicy: Ignore gets past it, but turns the webhook's enforcement off.",
+    .example =
+        "An ingress controller was uninstalled, but its ValidatingWebhookConfiguration was left, and now refuses every Ingress.",
+    .remedy =
+        "Bring the backend up first, correct the Service reference, or delete an orphaned configuration. "
+        "failurePolicy: Ignore gets past it, but turns the webhook's enforcement off.",
     .check = check,
 };

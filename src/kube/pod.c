@@ -54,7 +54,8 @@ int64_t pod_count_of(const Value *amount, const char *fallback, int64_t total, b
         count = (int32_t)parsed;
     }
     bool is_share = text_ends_with(written, TEXT("%"));
-    return value_integer(amount, is_share ? ((int64_t)(int32_t)total * count + (round_up ? 99 : 0)) / 100 : count);
+    return value_integer(amount,
+                         is_share ? ((int64_t)(int32_t)total * count + (round_up ? 99 : 0)) / 100 : count);
 }
 
 ObjectId pod_account(const Object *workload) {
@@ -64,7 +65,8 @@ ObjectId pod_account(const Object *workload) {
 }
 
 bool container_mentions(const Value *container, Text word) {
-    const Value *lists[] = {value_at(container, "command"), value_at(container, "args"), value_at(container, "env")};
+    const Value *lists[] = {value_at(container, "command"), value_at(container, "args"),
+                            value_at(container, "env")};
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         for (size_t index = 0; index < value_length(lists[list]); index++) {
             const Value *item = lists[list]->items[index];

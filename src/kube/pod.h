@@ -10,7 +10,8 @@ Value *pod_spec(const Object *object);
 // Init containers, then containers.
 Values pod_containers(Arena *arena, const Value *spec);
 
-// How many pods a workload keeps running: 1 for a DaemonSet that has no status, and 0 for what runs to its end.
+// How many pods a workload keeps running: 1 for a DaemonSet that has no status, and 0 for what runs to its
+// end.
 int64_t pod_replicas(const Object *workload);
 
 // A number, or a percentage of `total`, as in maxSurge or minAvailable. `fallback` may be a percentage too.

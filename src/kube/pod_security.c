@@ -9,9 +9,9 @@
 #define BASELINE_CAPABILITIES                                                                                \
     "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT"
 #define SAFE_SYSCTLS                                                                                         \
-    "kernel.shm_rmid_forced net.ipv4.ip_local_port_range net.ipv4.ip_unprivileged_port_start "              \
-    "net.ipv4.tcp_syncookies net.ipv4.ping_group_range net.ipv4.ip_local_reserved_ports "                   \
-    "net.ipv4.tcp_keepalive_time net.ipv4.tcp_fin_timeout net.ipv4.tcp_keepalive_intvl "                    \
+    "kernel.shm_rmid_forced net.ipv4.ip_local_port_range net.ipv4.ip_unprivileged_port_start "               \
+    "net.ipv4.tcp_syncookies net.ipv4.ping_group_range net.ipv4.ip_local_reserved_ports "                    \
+    "net.ipv4.tcp_keepalive_time net.ipv4.tcp_fin_timeout net.ipv4.tcp_keepalive_intvl "                     \
     "net.ipv4.tcp_keepalive_probes net.ipv4.tcp_rmem net.ipv4.tcp_wmem"
 #define CONFINED "RuntimeDefault Localhost"
 
@@ -44,7 +44,8 @@ static const struct {
     {IN_BOTH, "securityContext.windowsOptions.hostProcess", "", 0, false},
     {IN_BOTH, "securityContext.appArmorProfile.type", CONFINED, 0, false},
     {IN_BOTH, "securityContext.seccompProfile.type", CONFINED, 19, false},
-    {IN_BOTH, "securityContext.seLinuxOptions.type", "container_t container_init_t container_kvm_t container_engine_t", 0, false},
+    {IN_BOTH, "securityContext.seLinuxOptions.type",
+     "container_t container_init_t container_kvm_t container_engine_t", 0, false},
     {IN_BOTH, "securityContext.seLinuxOptions.user", "", 0, false},
     {IN_BOTH, "securityContext.seLinuxOptions.role", "", 0, false},
     {IN_CONTAINER, "securityContext.capabilities.add[*]", "NET_BIND_SERVICE", 22, true},
@@ -79,7 +80,8 @@ static bool is_allowed(const Value *value, const char *allowed) {
     if (value_is(value, VALUE_BOOLEAN)) {
         return !value->boolean;
     }
-    return value_is_empty(value) || value_integer(value, 1) == 0 || (value_text(value).length && text_among(value->text, allowed));
+    return value_is_empty(value) || value_integer(value, 1) == 0 ||
+           (value_text(value).length && text_among(value->text, allowed));
 }
 
 static void check_limits(Audit *audit, const Value *holder, Place place) {
@@ -95,7 +97,8 @@ static void check_limits(Audit *audit, const Value *holder, Place place) {
                 Text path = value_path_to(audit->arena, holder, value);
                 Text said = value_text(value);
                 add(audit, holder, value, "remove",
-                    said.length ? text_format(audit->arena, "%.*s: %.*s", TEXT_ARG(path), TEXT_ARG(said)) : path);
+                    said.length ? text_format(audit->arena, "%.*s: %.*s", TEXT_ARG(path), TEXT_ARG(said))
+                                : path);
             }
         }
     }
@@ -115,7 +118,8 @@ static void check_restricted(Audit *audit, const Value *container) {
     // In a user namespace, root is not the node's root.
     bool may_be_root = audit->minor >= 35 && is_false(value_at(audit->spec, "hostUsers"));
     const Value *non_root = effective(audit, container, "securityContext.runAsNonRoot");
-    if (!may_be_root && (!value_true_at(non_root, "") || is_false(value_at(audit->spec, "securityContext.runAsNonRoot")))) {
+    if (!may_be_root &&
+        (!value_true_at(non_root, "") || is_false(value_at(audit->spec, "securityContext.runAsNonRoot")))) {
         add(audit, container, NULL, "set", TEXT("securityContext.runAsNonRoot: true"));
     }
     const Value *user = effective(audit, container, "securityContext.runAsUser");
@@ -128,7 +132,8 @@ static void check_restricted(Audit *audit, const Value *container) {
     if (!is_false(value_at(container, "securityContext.allowPrivilegeEscalation"))) {
         add(audit, container, NULL, "set", TEXT("securityContext.allowPrivilegeEscalation: false"));
     }
-    if (audit->minor >= 22 && !value_has_text(value_at(container, "securityContext.capabilities.drop"), TEXT("ALL"))) {
+    if (audit->minor >= 22 &&
+        !value_has_text(value_at(container, "securityContext.capabilities.drop"), TEXT("ALL"))) {
         add(audit, container, NULL, "set", TEXT("securityContext.capabilities.drop: [ALL]"));
     }
     if (audit->minor >= 19 && !effective(audit, container, "securityContext.seccompProfile.type")) {
@@ -143,8 +148,11 @@ static void check_volume_types(Audit *audit) {
         for (size_t member = 0; member < value_member_count(volume); member++) {
             Member source = volume->members[member];
             if (!value_is(source.value, VALUE_NULL) &&
-                !text_among(source.key, "name configMap csi downwardAPI emptyDir ephemeral image persistentVolumeClaim projected secret")) {
-                add(audit, audit->spec, source.value, "remove", value_path_to(audit->arena, audit->spec, source.value));
+                !text_among(
+                    source.key,
+                    "name configMap csi downwardAPI emptyDir ephemeral image persistentVolumeClaim projected secret")) {
+                add(audit, audit->spec, source.value, "remove",
+                    value_path_to(audit->arena, audit->spec, source.value));
             }
         }
     }

@@ -13,5 +13,6 @@ typedef VECTOR(Violation) Violations;
 // "baseline" or "restricted" where the Namespace enforces one; else empty.
 Text pod_security_level(const Value *namespace);
 
-// `pod` has `metadata` and `spec`. `minor` is the server's, for a Namespace that pins no version; 0 is the newest.
+// `pod` has `metadata` and `spec`. `minor` is the server's, for a Namespace that pins no version; 0 is the
+// newest.
 Violations pod_security_violations(Arena *arena, const Value *pod, const Value *namespace, int minor);

@@ -41,17 +41,20 @@ Value *limit_ranges_apply(Arena *arena, const Value *spec, const Objects *ranges
 }
 
 // `direction` is 1 where the bounds are maxima, and -1 for minima.
-static Text breach_of(Arena *arena, const Value *container, const char *side, const Value *bounds, int direction) {
+static Text breach_of(Arena *arena, const Value *container, const char *side, const Value *bounds,
+                      int direction) {
     for (size_t index = 0; index < value_member_count(bounds); index++) {
         Text name = bounds->members[index].key;
         const Value *stated = value_get(value_at(value_at(container, "resources"), side), name);
         long double amount = 0;
         long double bound = 0;
-        if (stated && quantity_parse(stated, &amount) && quantity_parse(bounds->members[index].value, &bound) &&
-            (amount - bound) * direction > 1e-6L) {
-            return text_format(arena, "the container %.*s has %s.%.*s of %s, %s %s", TEXT_ARG(value_text_at(container, "name")),
-                               side, TEXT_ARG(name), resource_format(arena, name, amount).data,
-                               direction > 0 ? "above the limit of" : "below the minimum of", resource_format(arena, name, bound).data);
+        if (stated && quantity_parse(stated, &amount) &&
+            quantity_parse(bounds->members[index].value, &bound) && (amount - bound) * direction > 1e-6L) {
+            return text_format(arena, "the container %.*s has %s.%.*s of %s, %s %s",
+                               TEXT_ARG(value_text_at(container, "name")), side, TEXT_ARG(name),
+                               resource_format(arena, name, amount).data,
+                               direction > 0 ? "above the limit of" : "below the minimum of",
+                               resource_format(arena, name, bound).data);
         }
     }
     return TEXT("");
@@ -66,7 +69,8 @@ Text limit_range_breach(Arena *arena, const Value *spec, const Object *range) {
         breach = text_or(breach_of(arena, container, "limits", value_at(item, "max"), 1),
                          breach_of(arena, container, "requests", value_at(item, "min"), -1));
         // A default limit may fall below the container's own request.
-        breach = text_or(breach, breach_of(arena, container, "requests", value_at(container, "resources.limits"), 1));
+        breach = text_or(breach,
+                         breach_of(arena, container, "requests", value_at(container, "resources.limits"), 1));
     }
     return breach;
 }
@@ -81,7 +85,8 @@ static bool scope_covers(Text scope, const Value *expression, const Value *spec)
     }
     Text class = value_text_at(spec, "priorityClassName");
     Text relation = expression ? value_text_at(expression, "operator") : TEXT("Exists");
-    bool is_met = text_among(relation, "In NotIn") ? value_has_text(value_at(expression, "values"), class) : class.length > 0;
+    bool is_met = text_among(relation, "In NotIn") ? value_has_text(value_at(expression, "values"), class)
+                                                   : class.length > 0;
     return text_is(scope, "PriorityClass") && is_met == text_among(relation, "In Exists");
 }
 
@@ -110,7 +115,8 @@ long double quota_pod_usage(Text key, const Value *spec) {
 }
 
 const Value *quota_unstated(Arena *arena, Text key, const Value *spec) {
-    if (!text_among(key, "cpu memory requests.cpu requests.memory limits.cpu limits.memory") || value_at(spec, "resources")) {
+    if (!text_among(key, "cpu memory requests.cpu requests.memory limits.cpu limits.memory") ||
+        value_at(spec, "resources")) {
         return NULL;
     }
     const char *side = text_starts_with(key, TEXT("limits.")) ? "resources.limits" : "resources.requests";
@@ -143,7 +149,8 @@ static long double service_usage(Text key, const Value *spec) {
     if (text_is(key, "services.loadbalancers")) {
         return text_is(type, "LoadBalancer");
     }
-    bool has_node_ports = text_is(type, "NodePort") || (text_is(type, "LoadBalancer") && !value_at(spec, "allocateLoadBalancerNodePorts"));
+    bool has_node_ports = text_is(type, "NodePort") ||
+                          (text_is(type, "LoadBalancer") && !value_at(spec, "allocateLoadBalancerNodePorts"));
     return has_node_ports ? (long double)value_length(value_at(spec, "ports")) : 0;
 }
 
@@ -155,12 +162,14 @@ long double quota_object_usage(Text key, const Object *object, Text resource) {
         return service_usage(key, value_at(object->value, "spec"));
     }
     long double usage = 0;
-    const Value *claims = object_is(object, "StatefulSet.apps") ? value_at(object->value, "spec.volumeClaimTemplates") : NULL;
+    const Value *claims =
+        object_is(object, "StatefulSet.apps") ? value_at(object->value, "spec.volumeClaimTemplates") : NULL;
     for (size_t index = 0; index < value_length(claims); index++) {
         usage += claim_usage(key, claims->items[index]) * (long double)pod_replicas(object);
     }
     Text counted;
     Text group;
     text_cut(text_without_prefix(key, TEXT("count/")), TEXT("."), &counted, &group);
-    return usage + (text_equal(counted, resource) && text_equal(group, object->id.group) && !object_is(object, "Pod"));
+    return usage + (text_equal(counted, resource) && text_equal(group, object->id.group) &&
+                    !object_is(object, "Pod"));
 }

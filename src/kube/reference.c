@@ -211,7 +211,8 @@ static bool volume_is_used(const Object *object, const Value *volume) {
 
 static bool is_given(ObjectId id) {
     return (object_id_is(id, "ServiceAccount") && text_is(id.name, "default")) ||
-           (object_id_is(id, "ConfigMap") && text_among(id.name, "kube-root-ca.crt openshift-service-ca.crt")) ||
+           (object_id_is(id, "ConfigMap") &&
+            text_among(id.name, "kube-root-ca.crt openshift-service-ca.crt")) ||
            (text_is(id.kind, "PriorityClass") && text_starts_with(id.name, TEXT("system-")));
 }
 
@@ -248,13 +249,16 @@ bool reference_is_essential(const Object *object, const Reference *reference) {
     if (object_is(object, "Ingress.networking.k8s.io")) {
         // A load balancer controller may take the backend's name for an action of its own.
         SCRATCH(scratch);
-        Text action = text_format(scratch, "alb.ingress.kubernetes.io/actions.%.*s", TEXT_ARG(reference->target.name));
-        return text_is(reference->target.kind, "Service") && !object_annotation(object->value, action.data).length;
+        Text action =
+            text_format(scratch, "alb.ingress.kubernetes.io/actions.%.*s", TEXT_ARG(reference->target.name));
+        return text_is(reference->target.kind, "Service") &&
+               !object_annotation(object->value, action.data).length;
     }
     return object_is(object, "HorizontalPodAutoscaler.autoscaling");
 }
 
 bool reference_is_judged(const Object *object) {
-    return pod_template(object) || (api_group_is_built_in(object->id.group) &&
-                                    !object_is(object, KIND_WEBHOOKS " " KIND_DEFINITION " APIService.apiregistration.k8s.io"));
+    return pod_template(object) ||
+           (api_group_is_built_in(object->id.group) &&
+            !object_is(object, KIND_WEBHOOKS " " KIND_DEFINITION " APIService.apiregistration.k8s.io"));
 }

@@ -72,11 +72,12 @@ static void ask(Question *question) {
     bool is_namespace = object_id_is(asked.id, "Namespace") && question->breadth == ASKS_NAME;
     value_set_text(scratch, attributes, "namespace", is_namespace ? asked.id.name : asked.id.namespace);
     value_set_text(scratch, attributes, "name", question->breadth == ASKS_NAME ? asked.id.name : TEXT(""));
-    api_send(question->api, &(ApiRequest){.method = "POST",
-                                          .path = TEXT("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"),
-                                          .body = json_text(scratch, review),
-                                          .done = on_answer,
-                                          .context = question});
+    api_send(question->api,
+             &(ApiRequest){.method = "POST",
+                           .path = TEXT("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"),
+                           .body = json_text(scratch, review),
+                           .done = on_answer,
+                           .context = question});
 }
 
 static void need(Question *question, const char *verb, Text resource, ObjectId id, const Change *change) {
@@ -86,7 +87,8 @@ static void need(Question *question, const char *verb, Text resource, ObjectId i
 static void need_for_change(Question *question, Outcome *outcome, const Change *change) {
     bool writes = facts_will_write(outcome->facts, change);
     const Hook *hook = writes ? change->wanted->hook : NULL;
-    bool deletes = hook ? hook_has_policy(hook, "hook-succeeded") || (change->live && hook_has_policy(hook, "before-hook-creation"))
+    bool deletes = hook ? hook_has_policy(hook, "hook-succeeded") ||
+                              (change->live && hook_has_policy(hook, "before-hook-creation"))
                         : change_deletes(change);
     if (!deletes && (!writes || change->accepted)) {
         return;
@@ -109,7 +111,8 @@ void access_review_start(Arena *arena, Api *api, Outcome *outcome, AccessFacts *
     Question *question = ARENA_NEW(arena, Question);
     *question = (Question){arena, api, access, ASKS_EVERYTHING, {0}};
     ObjectId record = OBJECT_ID("", "Secret", facts->new_release->namespace, TEXT(""));
-    const char *const verbs[] = {facts->operation == OPERATION_UNINSTALL ? "delete" : "create", "update", "patch"};
+    const char *const verbs[] = {facts->operation == OPERATION_UNINSTALL ? "delete" : "create", "update",
+                                 "patch"};
     for (size_t index = 0; index < COUNT_OF(verbs); index++) {
         need(question, verbs[index], TEXT("secrets"), record, NULL);
     }

@@ -36,7 +36,8 @@ static void add_claims(Arena *arena, Value *spec, const Object *workload) {
         if (!value_find_item(value_at(spec, "volumes"), "name", name)) {
             Value *volume = value_new_map(arena);
             value_set_text(arena, volume, "name", name);
-            value_set_text(arena, value_ensure_map(arena, volume, "persistentVolumeClaim"), "claimName", name);
+            value_set_text(arena, value_ensure_map(arena, volume, "persistentVolumeClaim"), "claimName",
+                           name);
             value_push(arena, value_at(spec, "volumes"), volume);
         }
     }
@@ -48,7 +49,8 @@ static Value *owners_of(Arena *arena, const Object *workload) {
     bool is_direct = object_is(workload, "StatefulSet.apps DaemonSet.apps");
     Value *owner = value_new_map(arena);
     value_set_text(arena, owner, "apiVersion", text_of(is_job ? "batch/v1" : "apps/v1"));
-    value_set_text(arena, owner, "kind", is_direct ? workload->id.kind : text_of(is_job ? "Job" : "ReplicaSet"));
+    value_set_text(arena, owner, "kind",
+                   is_direct ? workload->id.kind : text_of(is_job ? "Job" : "ReplicaSet"));
     value_set_text(arena, owner, "name", workload->id.name);
     value_set_text(arena, owner, "uid", TEXT("00000000-0000-0000-0000-000000000000"));
     value_set(arena, owner, "controller", value_new_boolean(arena, true));
@@ -86,7 +88,8 @@ static Text shape_of(Arena *arena, const Object *workload) {
     Values containers = pod_containers(arena, spec);
     static const char *const particulars[] = {"name", "command", "args", "env", "envFrom", "volumeMounts"};
     for (size_t index = 0; index < containers.count * COUNT_OF(particulars); index++) {
-        value_remove(containers.items[index / COUNT_OF(particulars)], text_of(particulars[index % COUNT_OF(particulars)]));
+        value_remove(containers.items[index / COUNT_OF(particulars)],
+                     text_of(particulars[index % COUNT_OF(particulars)]));
     }
     value_remove(spec, TEXT("volumes"));
     value_set_text(arena, spec, "namespace", workload->id.namespace);
@@ -96,7 +99,8 @@ static Text shape_of(Arena *arena, const Object *workload) {
 // Whether today's admission is what the pods will meet.
 static bool is_telling(Outcome *outcome, Text namespace) {
     ObjectId id = OBJECT_ID("", "Namespace", TEXT(""), namespace);
-    return !outcome_writes(outcome, id) && snapshot_presence(outcome->facts->cluster, id) != PRESENCE_ABSENT &&
+    return !outcome_writes(outcome, id) &&
+           snapshot_presence(outcome->facts->cluster, id) != PRESENCE_ABSENT &&
            !outcome_changes_limits(outcome, namespace);
 }
 
@@ -108,7 +112,8 @@ void pod_trials_send(Arena *arena, Api *api, Outcome *outcome) {
     for (size_t index = 0; pods && sent < MOST_TRIALS && index < facts->changes.count; index++) {
         Change *change = facts->changes.items[index];
         if (!facts_will_write(facts, change) || !change_starts_pods(change) || change->refusal.status ||
-            !value_is(pod_spec(change->wanted), VALUE_MAP) || (object_is(change->wanted, "Pod") && !change->wanted->hook)) {
+            !value_is(pod_spec(change->wanted), VALUE_MAP) ||
+            (object_is(change->wanted, "Pod") && !change->wanted->hook)) {
             continue;
         }
         bool is_novel = table_add(&shapes, shape_of(outcome->arena, change->wanted));
@@ -119,12 +124,14 @@ void pod_trials_send(Arena *arena, Api *api, Outcome *outcome) {
         Trial *trial = ARENA_NEW(arena, Trial);
         *trial = (Trial){arena, change};
         sent++;
-        api_send(api, &(ApiRequest){.method = "POST",
-                                    .path = text_format(scratch, "%s?dryRun=All", api_path(scratch, pods, change->id.namespace, TEXT("")).data),
-                                    .body = json_text(scratch, pod_of(scratch, outcome, change)),
-                                    // A webhook that is down answers 500, and is not worth waiting for.
-                                    .patience = 1,
-                                    .done = on_answer,
-                                    .context = trial});
+        api_send(api, &(ApiRequest){
+                          .method = "POST",
+                          .path = text_format(scratch, "%s?dryRun=All",
+                                              api_path(scratch, pods, change->id.namespace, TEXT("")).data),
+                          .body = json_text(scratch, pod_of(scratch, outcome, change)),
+                          // A webhook that is down answers 500, and is not worth waiting for.
+                          .patience = 1,
+                          .done = on_answer,
+                          .context = trial});
     }
 }

@@ -43,6 +43,10 @@ Reader *reader_new(Arena *arena, Api *api, Snapshot *snapshot) {
     return reader;
 }
 
+Snapshot *reader_snapshot(const Reader *reader) {
+    return reader->snapshot;
+}
+
 void reader_want_metadata(Reader *reader) {
     reader->metadata_only = true;
 }

@@ -11,6 +11,8 @@ typedef struct Reader Reader;
 // The snapshot has the discovery, and keeps what is read.
 Reader *reader_new(Arena *arena, Api *api, Snapshot *snapshot);
 
+Snapshot *reader_snapshot(const Reader *reader);
+
 // For a reader that only has to know what exists.
 void reader_want_metadata(Reader *reader);
 

@@ -54,11 +54,14 @@ static void list(Survey *survey, ObjectId scope, Text labels, size_t most) {
 }
 
 static void read_references(Survey *survey, const Change *change) {
-    References references = reference_is_judged(change->wanted) ? references_of(survey->arena, change->wanted) : (References){0};
+    References references =
+        reference_is_judged(change->wanted) ? references_of(survey->arena, change->wanted) : (References){0};
     for (size_t index = 0; index < references.count; index++) {
         const Reference *reference = &references.items[index];
-        bool matters = pod_template(change->wanted) ? !reference->optional && !text_is(reference->target.kind, "Service")
-                                                    : reference_is_essential(change->wanted, reference) || text_is(reference->target.kind, "StorageClass");
+        bool matters = pod_template(change->wanted)
+                           ? !reference->optional && !text_is(reference->target.kind, "Service")
+                           : reference_is_essential(change->wanted, reference) ||
+                                 text_is(reference->target.kind, "StorageClass");
         if (matters) {
             get(survey, reference->target);
         }
@@ -68,10 +71,12 @@ static void read_references(Survey *survey, const Change *change) {
 // Others may select or use what the release has.
 static void read_selected(Survey *survey, const Change *change) {
     Value *selector = value_at(change->wanted->value, "spec.selector");
-    if (value_member_count(selector) && !outcome_workloads(survey->outcome, change->id.namespace, selector).count) {
+    if (value_member_count(selector) &&
+        !outcome_workloads(survey->outcome, change->id.namespace, selector).count) {
         Value *wrapped = value_new_map(survey->arena);
         value_set(survey->arena, wrapped, "matchLabels", selector);
-        reader_list_some(survey->reader, scope_of("", "Pod", change->id.namespace), selector_format(survey->arena, wrapped), TEXT(""), MOST_SELECTED);
+        reader_list_some(survey->reader, scope_of("", "Pod", change->id.namespace),
+                         selector_format(survey->arena, wrapped), TEXT(""), MOST_SELECTED);
     }
 }
 
@@ -79,9 +84,11 @@ static void read_for_deletion(Survey *survey, const Change *change) {
     if (object_id_is(change->id, "Service")) {
         list(survey, scope_of("apiregistration.k8s.io", "APIService", TEXT("")), TEXT(""), 0);
     } else if (object_id_is(change->id, "Secret ConfigMap ServiceAccount PersistentVolumeClaim")) {
-        static const char *const kinds[][2] = {{"apps", "Deployment"}, {"apps", "StatefulSet"}, {"apps", "DaemonSet"}, {"batch", "CronJob"}};
+        static const char *const kinds[][2] = {
+            {"apps", "Deployment"}, {"apps", "StatefulSet"}, {"apps", "DaemonSet"}, {"batch", "CronJob"}};
         for (size_t index = 0; index < COUNT_OF(kinds); index++) {
-            list(survey, scope_of(kinds[index][0], kinds[index][1], change->id.namespace), TEXT(""), MOST_NEIGHBOURS);
+            list(survey, scope_of(kinds[index][0], kinds[index][1], change->id.namespace), TEXT(""),
+                 MOST_NEIGHBOURS);
         }
     }
 }
@@ -89,7 +96,8 @@ static void read_for_deletion(Survey *survey, const Change *change) {
 static void read_for_surge(Survey *survey, Change *change) {
     bool exclusive = false;
     bool competes = surge_competes(change, &exclusive) && surge_is_needed(change);
-    bool has_claim = value_select(survey->arena, pod_spec(change->wanted), "volumes[*].persistentVolumeClaim").count > 0;
+    bool has_claim =
+        value_select(survey->arena, pod_spec(change->wanted), "volumes[*].persistentVolumeClaim").count > 0;
     if (!competes && !exclusive && !(has_claim && surge_is_needed(change))) {
         return;
     }
@@ -107,7 +115,8 @@ static void read_for_write(Survey *survey, Change *change) {
     if (has_pods || !pod_template(change->wanted)) {
         read_references(survey, change);
     }
-    if (namespace.length && (has_pods || change->action != ACTION_UPDATE || object_id_is(change->id, "PersistentVolumeClaim Service"))) {
+    if (namespace.length && (has_pods || change->action != ACTION_UPDATE ||
+                             object_id_is(change->id, "PersistentVolumeClaim Service"))) {
         list(survey, scope_of("", "ResourceQuota", namespace), TEXT(""), 0);
     }
     if (has_pods) {
@@ -124,8 +133,11 @@ static void read_for_write(Survey *survey, Change *change) {
         read_selected(survey, change);
     } else if (object_id_is(change->id, "APIService.apiregistration.k8s.io " KIND_DEFINITION)) {
         const Value *service = value_at(change->wanted->value, "spec.service");
-        service = service ? service : value_at(definition_conversion_webhook(change->wanted->value), "clientConfig.service");
-        get(survey, OBJECT_ID("", "Service", value_text_at(service, "namespace"), value_text_at(service, "name")));
+        service =
+            service ? service
+                    : value_at(definition_conversion_webhook(change->wanted->value), "clientConfig.service");
+        get(survey,
+            OBJECT_ID("", "Service", value_text_at(service, "namespace"), value_text_at(service, "name")));
     }
 }
 
@@ -139,11 +151,14 @@ static void read_first(Survey *survey) {
             read_for_deletion(survey, change);
         }
     }
-    list(survey, scope_of("admissionregistration.k8s.io", "ValidatingWebhookConfiguration", TEXT("")), TEXT(""), 0);
-    list(survey, scope_of("admissionregistration.k8s.io", "MutatingWebhookConfiguration", TEXT("")), TEXT(""), 0);
+    list(survey, scope_of("admissionregistration.k8s.io", "ValidatingWebhookConfiguration", TEXT("")),
+         TEXT(""), 0);
+    list(survey, scope_of("admissionregistration.k8s.io", "MutatingWebhookConfiguration", TEXT("")), TEXT(""),
+         0);
     const Texts *failed = &facts->cluster->discovery->failed_api_versions;
     for (size_t index = 0; index < failed->count; index++) {
-        Text name = qualified_resource(survey->arena, api_version_group(failed->items[index]), api_version_version(failed->items[index]));
+        Text name = qualified_resource(survey->arena, api_version_group(failed->items[index]),
+                                       api_version_version(failed->items[index]));
         get(survey, OBJECT_ID("apiregistration.k8s.io", "APIService", TEXT(""), name));
     }
 }
@@ -160,18 +175,23 @@ static void read_backend(Survey *survey, const Object *configuration, const Valu
     if (found.change || outcome_writes(survey->outcome, configuration->id)) {
         get(survey, backend);
         list(survey, scope_of("discovery.k8s.io", "EndpointSlice", backend.namespace),
-             text_format(survey->arena, "kubernetes.io/service-name=%.*s", TEXT_ARG(backend.name)), MOST_SELECTED);
+             text_format(survey->arena, "kubernetes.io/service-name=%.*s", TEXT_ARG(backend.name)),
+             MOST_SELECTED);
     }
 }
 
-// A claim's volume tells whether it binds a pod to a node, and a volume may serve a class that does not exist.
+// A claim's volume tells whether it binds a pod to a node, and a volume may serve a class that does not
+// exist.
 static void read_volumes(Survey *survey) {
     const Snapshot *cluster = survey->outcome->facts->cluster;
     for (size_t index = 0; index < survey->surging.count; index++) {
         const Change *change = survey->surging.items[index];
-        Values names = value_select(survey->arena, pod_spec(change->wanted), "volumes[*].persistentVolumeClaim.claimName");
+        Values names = value_select(survey->arena, pod_spec(change->wanted),
+                                    "volumes[*].persistentVolumeClaim.claimName");
         for (size_t item = 0; item < names.count; item++) {
-            const Object *claim = snapshot_get(cluster, OBJECT_ID("", "PersistentVolumeClaim", change->id.namespace, value_text(names.items[item])));
+            const Object *claim =
+                snapshot_get(cluster, OBJECT_ID("", "PersistentVolumeClaim", change->id.namespace,
+                                                value_text(names.items[item])));
             Text volume = claim ? value_text_at(claim->value, "spec.volumeName") : TEXT("");
             reader_get(survey->reader, OBJECT_ID("", "PersistentVolume", TEXT(""), volume));
         }
@@ -179,7 +199,8 @@ static void read_volumes(Survey *survey) {
     for (size_t index = 0; index < survey->needed.count; index++) {
         const ObjectId *id = survey->needed.entries[index].value;
         if (text_is(id->kind, "StorageClass") && !snapshot_get(cluster, *id)) {
-            reader_list_some(survey->reader, scope_of("", "PersistentVolume", TEXT("")), TEXT(""), TEXT(""), MOST_NEIGHBOURS);
+            reader_list_some(survey->reader, scope_of("", "PersistentVolume", TEXT("")), TEXT(""), TEXT(""),
+                             MOST_NEIGHBOURS);
         }
     }
 }
@@ -200,7 +221,8 @@ static Texts read_nodes(Survey *survey, size_t most) {
     const Snapshot *cluster = survey->outcome->facts->cluster;
     ObjectId pods = scope_of("", "Pod", TEXT(""));
     Texts nodes = {0};
-    if (snapshot_presence(cluster, scope_of("", "Node", TEXT(""))) != PRESENCE_ABSENT || reader_refusal(survey->reader, pods).status) {
+    if (snapshot_presence(cluster, scope_of("", "Node", TEXT(""))) != PRESENCE_ABSENT ||
+        reader_refusal(survey->reader, pods).status) {
         return nodes;
     }
     for (size_t index = 0; index < survey->surging.count && nodes.count < most; index++) {
@@ -212,7 +234,9 @@ static Texts read_nodes(Survey *survey, size_t most) {
                 VECTOR_PUSH(survey->arena, &nodes, name);
                 note_need(survey, pods);
                 reader_list(survey->reader, pods, TEXT(""),
-                            text_format(scratch, "spec.nodeName=%.*s,status.phase!=Succeeded,status.phase!=Failed", TEXT_ARG(name)));
+                            text_format(scratch,
+                                        "spec.nodeName=%.*s,status.phase!=Succeeded,status.phase!=Failed",
+                                        TEXT_ARG(name)));
             }
         }
     }

@@ -6,6 +6,6 @@
 #include "rollout/reader.h"
 
 // `facts` needs its operation, releases, graph, changes (with actions, `live` and `restarts`) and `cluster`,
-// which is the reader's snapshot. Sets `facts->access`. With `try_pods`, a pod of each changed template gets a
-// dry run, whose answer goes into its Change. Fails only where the server is out of reach.
+// which is the reader's snapshot. Sets `facts->access`. With `try_pods`, a pod of each changed template gets
+// a dry run, whose answer goes into its Change. Fails only where the server is out of reach.
 bool surroundings_read(Arena *arena, Api *api, Reader *reader, Facts *facts, bool try_pods, Error *error);
