@@ -9,6 +9,7 @@
 #   make fuzz [ONLY=json] [FUZZ_SECONDS=60]   each fuzz test at length, under ASan and UBSan
 #   make conformance DATA='DIR…'  real releases and charts from outside the repository
 #   make bench [ONLY=upgrade] [DATA='DIR…']
+#   make docs                     write docs/rules.md from the rules' own text
 #   make lint, make format
 
 # Debian's own, which sees the python3-* packages whatever else is on PATH.
@@ -24,7 +25,7 @@ run_unit_tests = ctest --test-dir $(1) --output-on-failure --no-tests=error --pa
 fuzz_tests = $(basename $(notdir $(shell grep -l '"fuzz.h"' tests/unit/$(ONLY)_test.c)))
 benchmarks = $(filter-out bench/timing.py bench/delay.py,$(wildcard bench/$(ONLY).py))
 
-.PHONY: all install package demo test unit e2e fuzz conformance bench lint format clean setup-build setup-cluster setup-package setup-test setup-lint
+.PHONY: all install package demo test unit e2e fuzz conformance bench docs lint format clean setup-build setup-cluster setup-package setup-test setup-lint
 .NOTPARALLEL:
 
 all: setup-build
@@ -67,6 +68,9 @@ conformance: all setup-test
 
 bench: all setup-test
 	@scripts/run-each $(or $(benchmarks),$(error no benchmark bench/$(ONLY).py)) -- $(DATA)
+
+docs: all
+	@build/refit explain -o markdown >docs/rules.md
 
 lint: setup-lint
 	@$(call configure,build/release,-DREFIT_TESTS=ON)

@@ -25,7 +25,7 @@ static void check(const Facts *facts, Findings *findings) {
 
 const Rule duplicate_object_rule = {
     .id = "duplicate-object",
-    .summary = "One object is defined twice, with different content.",
+    .summary = "one object is defined twice, with different content",
     .explanation =
         "An object's identity is its group, kind, namespace and name. Helm and kubectl write both copies, one over the other, and report success. The same name in another namespace is another object, and two copies that are equal lose nothing. Where this is allowed, refit writes the first copy.",
     .example =

@@ -57,6 +57,11 @@ typedef struct Facts {
     Text command;     // the user's command line up to its flags, to build suggestions on
 } Facts;
 
+// Whether the object goes to the server: with no cluster to compare with, every one does.
+static inline bool facts_send(const Facts *facts, const Change *change) {
+    return change->wanted && (!facts->cluster || change_writes(change));
+}
+
 typedef struct Rule {
     const char *id;
     // `explain` and docs/rules.md are made from these.
@@ -72,6 +77,9 @@ typedef struct Rule {
 size_t rules_count(void);
 const Rule *rules_at(size_t index);
 const Rule *rules_find(Text id);
+
+// For an id that the user typed: the error suggests the nearest one.
+const Rule *rules_require(Text id, Error *error);
 
 // Runs every rule. Findings that an object accepts by annotation are marked allowed.
 void rules_check(const Facts *facts, Findings *findings);

@@ -7,10 +7,22 @@
     X(duplicate_object) \
     X(required_setting) \
     X(values_type) \
+    X(removed_api) \
+    X(deprecated_api) \
+    X(schema) \
+    X(yaml_typing) \
+    X(size_limit) \
     X(version_skew) \
     X(values_drift) \
     X(secret_regenerated) \
     X(immutable_field) \
+    X(merge_invalid) \
+    X(crd_incompatible) \
+    X(crds_not_upgraded) \
+    X(replicas_reset) \
+    X(config_not_rolled) \
+    X(stored_data_incompatible) \
+    X(new_component) \
     X(rbac_gap) \
     X(hook_deadlock) \
     X(dangling_reference) \
@@ -43,6 +55,25 @@ const Rule *rules_find(Text id) {
         if (text_is(id, ALL[index]->id)) {
             return ALL[index];
         }
+    }
+    return NULL;
+}
+
+const Rule *rules_require(Text id, Error *error) {
+    const Rule *rule = rules_find(id);
+    if (rule) {
+        return rule;
+    }
+    SCRATCH(scratch);
+    Texts ids = {0};
+    for (size_t index = 0; index < COUNT_OF(ALL); index++) {
+        VECTOR_PUSH(scratch, &ids, text_of(ALL[index]->id));
+    }
+    Text nearest = texts_nearest(&ids, id);
+    if (nearest.length) {
+        error_set(error, "there is no rule \"%.*s\"; did you mean %.*s?", TEXT_ARG(id), TEXT_ARG(nearest));
+    } else {
+        error_set(error, "there is no rule \"%.*s\"; refit explain lists them", TEXT_ARG(id));
     }
     return NULL;
 }

@@ -8,20 +8,11 @@ bool verdict_allow(Arena *arena, Verdict *verdict, Text entry, Error *error) {
     if (text_cut(entry, TEXT(":"), &rule, &object) && !text_contains(object, TEXT("/"))) {
         return error_set(error, "\"%.*s\" is not RULE:KIND/NAME", TEXT_ARG(entry));
     }
-    if (rules_find(rule)) {
-        VECTOR_PUSH(arena, &verdict->allowed, entry);
-        return true;
+    if (!rules_require(rule, error)) {
+        return false;
     }
-    Texts ids = {0};
-    for (size_t index = 0; index < rules_count(); index++) {
-        VECTOR_PUSH(arena, &ids, text_of(rules_at(index)->id));
-    }
-    Text nearest = texts_nearest(&ids, rule);
-    if (nearest.length) {
-        return error_set(error, "there is no rule \"%.*s\"; did you mean %.*s?", TEXT_ARG(rule),
-                         TEXT_ARG(nearest));
-    }
-    return error_set(error, "there is no rule \"%.*s\"; refit explain lists them", TEXT_ARG(rule));
+    VECTOR_PUSH(arena, &verdict->allowed, entry);
+    return true;
 }
 
 bool verdict_allows(const Verdict *verdict, const char *rule, ObjectId object) {

@@ -7,6 +7,7 @@
 static const Command *const commands[] = {
     &render_command,
     &check_command,
+    &explain_command,
     &completion_command,
 };
 

@@ -1,5 +1,7 @@
 #include "cli/common.h"
 
+#include "check/rule.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,6 +29,11 @@ static bool wants_color(const Invocation *invocation, int descriptor) {
            !text_is(text_of(getenv("TERM")), "dumb");
 }
 
+static const char *rule_summary(const char *id) {
+    const Rule *rule = rules_find(text_of(id));
+    return rule ? rule->summary : NULL;
+}
+
 static bool read_style(const Invocation *invocation, ReportFormat last, ReportStyle *style, Error *error) {
     static const char *const names[] = {"text", "json", "sarif", "github"};
     if (!text_among(text_or(flag_text(invocation, "color"), TEXT("auto")), "auto always never")) {
@@ -36,7 +43,8 @@ static bool read_style(const Invocation *invocation, ReportFormat last, ReportSt
     for (size_t format = REPORT_TEXT; format <= last; format++) {
         if (text_is(name, names[format])) {
             *style = (ReportStyle){(ReportFormat)format,
-                                   format == REPORT_TEXT && wants_color(invocation, STDOUT_FILENO)};
+                                   format == REPORT_TEXT && wants_color(invocation, STDOUT_FILENO),
+                                   .rule_summary = rule_summary};
             return true;
         }
     }

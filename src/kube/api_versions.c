@@ -115,3 +115,12 @@ Text api_successor(Text api_version, Text kind, int minor) {
     }
     return elsewhere;
 }
+
+Text api_nearest_kind(Text kind) {
+    SCRATCH(scratch);
+    Texts kinds = {0};
+    for (size_t index = 0; index < built_in_kind_count(); index++) {
+        VECTOR_PUSH(scratch, &kinds, built_in_word(built_in_kind_at(index)->kind));
+    }
+    return texts_contain(&kinds, kind) ? TEXT("") : texts_nearest(&kinds, kind);
+}

@@ -35,3 +35,6 @@ ApiLife api_life(Text api_version, Text kind, int minor);
 
 // The API version to write for this kind in that minor. Empty where the kind is not served there.
 Text api_successor(Text api_version, Text kind, int minor);
+
+// The built-in kind that this is most likely a misspelling of, or the empty Text.
+Text api_nearest_kind(Text kind);

@@ -61,6 +61,23 @@ void finding_add_evidence(Finding *finding, const char *format, ...) {
     VECTOR_PUSH(finding->arena, &finding->evidence, evidence);
 }
 
+void finding_add_case(Finding *finding, Text text) {
+    enum {
+        MOST_LISTED = 8
+    };
+    if (++finding->case_count <= MOST_LISTED) {
+        finding_add_evidence(finding, "%.*s", TEXT_ARG(text));
+        return;
+    }
+    finding->evidence.count -= finding->case_count > MOST_LISTED + 1;
+    finding_add_evidence(finding, "and %zu more", finding->case_count - MOST_LISTED);
+}
+
+void finding_add_also(Finding *finding, ObjectId other) {
+    SCRATCH(scratch);
+    finding_add_case(finding, text_format(scratch, "also %s", object_id_describe(scratch, other).data));
+}
+
 size_t findings_count(const Findings *findings, Severity severity) {
     size_t count = 0;
     for (size_t index = 0; index < findings->count; index++) {

@@ -29,6 +29,7 @@ typedef struct Finding {
 
     VECTOR(ObjectId) chain; // from the object asked about down to the one at fault
     Texts evidence;
+    size_t case_count; // given to finding_add_case
 
     bool allowed; // by --allow or an annotation: shown, but it stops nothing
 } Finding;
@@ -60,6 +61,10 @@ void finding_place_path(Finding *finding, const Object *object, Text path);
 PRINTF_LIKE(2) void finding_set_fix(Finding *finding, const char *format, ...);
 PRINTF_LIKE(2) void finding_set_label(Finding *finding, const char *format, ...);
 PRINTF_LIKE(2) void finding_add_evidence(Finding *finding, const char *format, ...);
+
+// Evidence for one cause that shows in many places: the first few are listed, and the rest counted.
+void finding_add_case(Finding *finding, Text text);
+void finding_add_also(Finding *finding, ObjectId other);
 
 // Those that are not allowed.
 size_t findings_count(const Findings *findings, Severity severity);

@@ -25,6 +25,15 @@ Hook *hook_from_annotations(Arena *arena, const Value *object) {
     return hook;
 }
 
+bool hook_is_only_test(const Hook *hook) {
+    for (size_t index = 0; hook && index < hook->events.count; index++) {
+        if (!text_starts_with(hook->events.items[index], TEXT("test"))) {
+            return false;
+        }
+    }
+    return hook != NULL;
+}
+
 bool hook_has_policy(const Hook *hook, const char *policy) {
     if (!hook->delete_policies.count) {
         return text_is(text_of(policy), "before-hook-creation");

@@ -15,4 +15,7 @@ struct Hook {
 // Reads Helm's annotations; NULL if there is no helm.sh/hook. Leaves `path` and `manifest` to the caller.
 Hook *hook_from_annotations(Arena *arena, const Value *object);
 
+// Whether only `helm test` runs it. The hook may be NULL.
+bool hook_is_only_test(const Hook *hook);
+
 bool hook_has_policy(const Hook *hook, const char *policy);

@@ -172,13 +172,7 @@ void image_uses_of_release(Arena *arena, const Release *release, ImageUses *uses
 }
 
 bool image_use_is_test(const ImageUse *use) {
-    const Hook *hook = use->object ? use->object->hook : NULL;
-    for (size_t index = 0; hook && index < hook->events.count; index++) {
-        if (!text_starts_with(hook->events.items[index], TEXT("test"))) {
-            return false;
-        }
-    }
-    return hook != NULL;
+    return use->object && hook_is_only_test(use->object->hook);
 }
 
 static int compare_images(const void *left, const void *right) {

@@ -24,6 +24,25 @@ Value *pod_spec(const Object *object) {
     return value_at(pod_template(object), "spec");
 }
 
+static void add_by_name(Table *table, const Value *list) {
+    for (size_t index = 0; index < value_length(list); index++) {
+        table_put(table, value_text_at(list->items[index], "name"), list->items[index]);
+    }
+}
+
+Table pod_volumes_by_name(Arena *arena, const Value *spec) {
+    Table volumes = {.arena = arena};
+    add_by_name(&volumes, value_at(spec, "volumes"));
+    return volumes;
+}
+
+Table pod_containers_by_name(Arena *arena, const Value *spec) {
+    Table containers = {.arena = arena};
+    add_by_name(&containers, value_at(spec, "initContainers"));
+    add_by_name(&containers, value_at(spec, "containers"));
+    return containers;
+}
+
 Values pod_containers(Arena *arena, const Value *spec) {
     const Value *lists[] = {value_at(spec, "initContainers"), value_at(spec, "containers")};
     Values containers = {0};

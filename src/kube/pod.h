@@ -7,6 +7,10 @@
 Value *pod_template(const Object *object);
 Value *pod_spec(const Object *object);
 
+// Each of a pod spec's volumes, or containers of both sorts, by its name.
+Table pod_volumes_by_name(Arena *arena, const Value *spec);
+Table pod_containers_by_name(Arena *arena, const Value *spec);
+
 // Init containers, then containers.
 Values pod_containers(Arena *arena, const Value *spec);
 

@@ -57,6 +57,38 @@ Schema schemas_find(const Schemas *schemas, const Object *object) {
                     .minors = minors & kind->available ? minors : ~(Minors)0};
 }
 
+static Texts version_names(Arena *arena, const Value *definition, bool only_served) {
+    const Value *versions = value_at(definition, "spec.versions");
+    Texts names = {0};
+    for (size_t index = 0; index < value_length(versions); index++) {
+        if (!only_served || value_true_at(versions->items[index], "served")) {
+            VECTOR_PUSH(arena, &names, value_text_at(versions->items[index], "name"));
+        }
+    }
+    if (!value_length(versions) && value_at(definition, "spec.version")) {
+        VECTOR_PUSH(arena, &names, value_text_at(definition, "spec.version"));
+    }
+    return names;
+}
+
+Texts definition_versions(Arena *arena, const Value *definition) {
+    return version_names(arena, definition, false);
+}
+
+Texts definition_served_versions(Arena *arena, const Value *definition) {
+    return version_names(arena, definition, true);
+}
+
+Text definition_storage_version(const Value *definition) {
+    const Value *versions = value_at(definition, "spec.versions");
+    for (size_t index = 0; index < value_length(versions); index++) {
+        if (value_true_at(versions->items[index], "storage")) {
+            return value_text_at(versions->items[index], "name");
+        }
+    }
+    return value_text_at(definition, "spec.version");
+}
+
 const Value *definition_version(const Value *definition, Text version) {
     return value_find_item(value_at(definition, "spec.versions"), "name", version);
 }

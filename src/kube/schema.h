@@ -44,6 +44,11 @@ Schema schemas_find(const Schemas *schemas, const Object *object);
 // The group and kind that a CRD defines, as a scope for a Snapshot.
 ObjectId definition_resources(const Value *definition);
 
+// These accept NULL, and also read the single spec.version of apiextensions.k8s.io/v1beta1.
+Texts definition_versions(Arena *arena, const Value *definition);
+Texts definition_served_versions(Arena *arena, const Value *definition);
+Text definition_storage_version(const Value *definition);
+
 // The entry of a CRD's spec.versions, or NULL, and the schema that it gives its resources.
 const Value *definition_version(const Value *definition, Text version);
 Schema definition_schema(const Value *definition, Text version);

@@ -212,12 +212,14 @@ static void walk_map(Validator *validator, const Place *place, const Value *map)
 
 static void check_repeats(Validator *validator, Schema schema, const Value *list) {
     Table seen = {.arena = validator->arena};
+    bool never_accepted = schema.custom || text_among(schema_name(schema_item(schema)), "Container Volume");
+    ViolationKind kind = never_accepted ? VIOLATION_VALUE : VIOLATION_REPEATED_KEY;
     for (size_t index = 0; index < list->count; index++) {
         Value *item = list->items[index];
         Text key = schema_item_key(validator->arena, schema, item);
         const Value *first = table_get(&seen, key);
         if (first && key.length) {
-            Violation *violation = violation_add(validator, VIOLATION_REPEATED_KEY, item, "is listed twice");
+            Violation *violation = violation_add(validator, kind, item, "repeats %.*s", TEXT_ARG(key));
             violation->key = key;
             violation->other = first;
         }
@@ -273,6 +275,28 @@ Violations validate(Validator *validator, Schema schema, const Value *value) {
         walk(validator, &(Place){schema}, value);
     }
     return validator->violations;
+}
+
+static bool has_violation(const Violations *violations, const Violation *wanted) {
+    for (size_t index = 0; index < violations->count; index++) {
+        const Violation *each = &violations->items[index];
+        if (each->kind == wanted->kind && each->node == wanted->node && text_equal(each->key, wanted->key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+Violations validate_anew(Validator *validator, Schema accepted, Schema schema, const Value *value) {
+    Violations all = validate(validator, schema, value);
+    Violations old = all.count ? validate(validator, accepted, value) : all;
+    Violations added = {0};
+    for (size_t index = 0; index < all.count; index++) {
+        if (!has_violation(&old, &all.items[index])) {
+            VECTOR_PUSH(validator->arena, &added, all.items[index]);
+        }
+    }
+    return added;
 }
 
 Text violation_path(Arena *arena, const Value *root, const Violation *violation) {

@@ -9,8 +9,8 @@ typedef enum ViolationKind {
     VIOLATION_MISSING_FIELD,
     VIOLATION_CHOICE, // not in an enumeration
     VIOLATION_VALUE,
-    VIOLATION_EXCLUSIVE, // two fields of which only one may be set
-    VIOLATION_REPEATED_KEY,
+    VIOLATION_EXCLUSIVE,    // two fields of which only one may be set
+    VIOLATION_REPEATED_KEY, // in a built-in list, which only server-side apply may refuse
 } ViolationKind;
 
 // No text here quotes a value that could be secret.
@@ -38,6 +38,9 @@ Validator *validator_new(Arena *arena);
 
 // Status is passed over, and so are CEL rules and formats.
 Violations validate(Validator *validator, Schema schema, const Value *value);
+
+// Those violations of `schema` that are not violations of `accepted` too.
+Violations validate_anew(Validator *validator, Schema accepted, Schema schema, const Value *value);
 
 // "spec.replicas", also for a field that is missing.
 Text violation_path(Arena *arena, const Value *root, const Violation *violation);

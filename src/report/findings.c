@@ -2,6 +2,7 @@
 
 #include "base/unicode.h"
 #include "report/excerpt.h"
+#include "report/pipeline.h"
 #include "value/json.h"
 
 typedef struct Printer {
@@ -115,6 +116,12 @@ void report_findings(Buffer *output, ReportStyle style, const Findings *findings
     switch (style.format) {
     case REPORT_JSON:
         write_json(output, &sorted, more);
+        break;
+    case REPORT_SARIF:
+        report_sarif(output, style, &sorted);
+        break;
+    case REPORT_GITHUB:
+        report_github(output, &sorted);
         break;
     default:
         for (size_t index = 0; index < sorted.count; index++) {

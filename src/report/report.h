@@ -14,7 +14,8 @@ typedef enum ReportFormat {
 typedef struct ReportStyle {
     ReportFormat format;
     bool color;
-    const Redactor *redactor; // hides these secrets wherever they turn up; may be NULL
+    const Redactor *redactor;                    // hides these secrets wherever they turn up; may be NULL
+    const char *(*rule_summary)(const char *id); // for SARIF; it and its answer may be NULL
 } ReportStyle;
 
 typedef enum Color {

@@ -42,6 +42,11 @@ void path_add_key(Buffer *path, Text key) {
     buffer_add_string(path, plain ? "" : "]");
 }
 
+Text path_last_key(Text path) {
+    size_t dot = text_find_last(path, TEXT("."));
+    return dot == TEXT_NOT_FOUND ? path : text_from(path, dot + 1);
+}
+
 typedef VECTOR(size_t) Positions;
 
 // Collects the positions from the node up to `value`.

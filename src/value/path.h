@@ -18,3 +18,6 @@ const Value *value_nearest(const Value *root, Text path);
 
 // Appends one key to a path.
 void path_add_key(Buffer *path, Text key);
+
+// What follows the last dot.
+Text path_last_key(Text path);
