@@ -37,7 +37,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET yaml-0.1 libdeflate re2 libutf8proc)
 # These cost milliseconds at every start, so only their headers are used: see base/library.h.
-pkg_check_modules(LOADED REQUIRED libcurl libarchive libcrypto libxcrypt)
+pkg_check_modules(LOADED REQUIRED libcurl libarchive libcrypto libxcrypt nettle)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c src/*.cc)
 list(REMOVE_ITEM SOURCES ${PROJECT_SOURCE_DIR}/src/cli/main.c)

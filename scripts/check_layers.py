@@ -21,7 +21,7 @@ USES: dict[str, list[str]] = {
     "rollout": ["source", "check", "explain"],
     "cli": ["rollout", "report"],
 }
-LIBRARIES = re.compile(r"(yaml|curl|archive|libdeflate|re2|utf8proc|crypt|microhttpd)[./_]")
+LIBRARIES = re.compile(r"(yaml|curl|archive|libdeflate|re2|utf8proc|crypt|nettle|microhttpd)[./_]")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 

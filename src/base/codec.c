@@ -8,50 +8,52 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-// The one-call digests load OpenSSL's providers, which costs milliseconds; these older calls do not.
-#define OPENSSL_SUPPRESS_DEPRECATED
-#include <openssl/evp.h>
-#include <openssl/sha.h>
+// Nettle, because loading OpenSSL would be a fifth of the time that a chart takes to render.
+#include <nettle/base64.h>
+#include <nettle/sha1.h>
+#include <nettle/sha2.h>
 
 // clang-format off
 #define FUNCTIONS(X) \
-    X(EVP_EncodeBlock) X(EVP_DecodeBlock) \
-    X(SHA1_Init) X(SHA1_Update) X(SHA1_Final) \
-    X(SHA256_Init) X(SHA256_Update) X(SHA256_Final) \
-    X(SHA512_Init) X(SHA512_Update) X(SHA512_Final)
+    X(nettle_base64_encode_raw) X(nettle_base64_decode_init) X(nettle_base64_decode_update) \
+    X(nettle_sha1_init) X(nettle_sha1_update) X(nettle_sha1_digest) \
+    X(nettle_sha256_init) X(nettle_sha256_update) X(nettle_sha256_digest) \
+    X(nettle_sha512_init) X(nettle_sha512_update) X(nettle_sha512_digest)
 // clang-format on
-LIBRARY(crypto, LIBCRYPTO_FILE, FUNCTIONS)
+LIBRARY(nettle, "libnettle.so.8", FUNCTIONS)
 
 Text base64_encode(Arena *arena, Text bytes) {
-    unsigned char *encoded = arena_allocate(arena, (bytes.length + 2) / 3 * 4 + 1, 1);
-    int length =
-        crypto()->EVP_EncodeBlock(encoded, (const unsigned char *)text_data(bytes), (int)bytes.length);
-    return (Text){(const char *)encoded, (size_t)length};
+    size_t length = BASE64_ENCODE_RAW_LENGTH(bytes.length);
+    char *encoded = arena_allocate(arena, length + 1, 1);
+    nettle()->nettle_base64_encode_raw(encoded, bytes.length, (const uint8_t *)text_data(bytes));
+    return (Text){encoded, length};
 }
 
 bool base64_decode(Arena *arena, Text encoded, Text *bytes) {
     SCRATCH(scratch);
-    unsigned char *joined = arena_allocate(scratch, encoded.length + 1, 1);
-    size_t length = 0;
+    char *digits = arena_allocate(scratch, encoded.length + 1, 1);
+    size_t count = 0;
     size_t padding = 0;
-    // OpenSSL's block decoder takes no line breaks, and overlooks spaces and misplaced padding.
+    // Nettle gets the digits alone: unlike Go, it overlooks spaces and refuses stray bits before the padding.
     for (size_t index = 0; index < encoded.length; index++) {
-        unsigned char byte = (unsigned char)encoded.data[index];
-        if (byte == '\n' || byte == '\r') {
-            continue;
-        }
-        if (byte != '=' && (padding || !(isalnum(byte) || byte == '+' || byte == '/'))) {
+        char byte = encoded.data[index];
+        if (byte == '=') {
+            padding++;
+        } else if (!padding && (isalnum((unsigned char)byte) || byte == '+' || byte == '/')) {
+            digits[count++] = byte;
+        } else if (byte != '\n' && byte != '\r') {
             return false;
         }
-        padding += byte == '=';
-        joined[length++] = byte;
     }
-    unsigned char *decoded = arena_allocate(arena, length / 4 * 3 + 1, 1);
-    if (length % 4 || padding > 2 || crypto()->EVP_DecodeBlock(decoded, joined, (int)length) < 0) {
+    struct base64_decode_ctx decoder;
+    uint8_t *decoded = arena_allocate(arena, BASE64_DECODE_LENGTH(count) + 1, 1);
+    size_t length = 0;
+    nettle()->nettle_base64_decode_init(&decoder);
+    if ((count + padding) % 4 || padding > 2 ||
+        !nettle()->nettle_base64_decode_update(&decoder, &length, decoded, count, digits)) {
         return false;
     }
-    *bytes = (Text){(const char *)decoded, length / 4 * 3 - padding};
-    decoded[bytes->length] = '\0';
+    *bytes = (Text){(const char *)decoded, length};
     return true;
 }
 
@@ -65,25 +67,19 @@ Text hex_encode(Arena *arena, Text bytes) {
     return (Text){encoded, bytes.length * 2};
 }
 
-#define DEFINE_DIGEST(name, Context, ALGORITHM)                                                              \
-    Text name(Arena *arena, Text bytes) {                                                                    \
-        Context context;                                                                                     \
-        unsigned char digest[ALGORITHM##_DIGEST_SIZE];                                                       \
-        crypto()->ALGORITHM##_Init(&context);                                                                \
-        crypto()->ALGORITHM##_Update(&context, text_data(bytes), bytes.length);                              \
-        crypto()->ALGORITHM##_Final(digest, &context);                                                       \
+#define DEFINE_DIGEST(name, SIZE)                                                                            \
+    Text name##_hex(Arena *arena, Text bytes) {                                                              \
+        struct name##_ctx context;                                                                           \
+        uint8_t digest[SIZE];                                                                                \
+        nettle()->nettle_##name##_init(&context);                                                            \
+        nettle()->nettle_##name##_update(&context, bytes.length, (const uint8_t *)text_data(bytes));         \
+        nettle()->nettle_##name##_digest(&context, sizeof(digest), digest);                                  \
         return hex_encode(arena, (Text){(const char *)digest, sizeof(digest)});                              \
     }
 
-enum {
-    SHA1_DIGEST_SIZE = 20,
-    SHA256_DIGEST_SIZE = 32,
-    SHA512_DIGEST_SIZE = 64
-};
-
-DEFINE_DIGEST(sha1_hex, SHA_CTX, SHA1)
-DEFINE_DIGEST(sha256_hex, SHA256_CTX, SHA256)
-DEFINE_DIGEST(sha512_hex, SHA512_CTX, SHA512)
+DEFINE_DIGEST(sha1, SHA1_DIGEST_SIZE)
+DEFINE_DIGEST(sha256, SHA256_DIGEST_SIZE)
+DEFINE_DIGEST(sha512, SHA512_DIGEST_SIZE)
 
 Text random_bytes(Arena *arena, size_t count) {
     char *bytes = arena_allocate(arena, count + 1, 1);

@@ -9,11 +9,13 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    READ_SIZE = 64 * 1024
+    READ_SIZE = 64 * 1024,
+    SMALLEST_MAPPED = 64 * 1024,
 };
 
 FileKind file_kind(Text path) {
@@ -48,15 +50,44 @@ bool file_read_descriptor(Arena *arena, int descriptor, Text *content, Error *er
     return error_set(error, "it is larger than the limit of %zu MiB", LIMIT_FILE_BYTES / MEBIBYTE);
 }
 
-bool file_read(Arena *arena, Text path, Text *content, Error *error) {
+static void unmap(void *mapping) {
+    const Text *content = mapping;
+    munmap((void *)content->data, content->length);
+}
+
+static bool map_descriptor(Arena *arena, int descriptor, Text *content, Error *error) {
+    struct stat status;
+    size_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    void *data = size >= SMALLEST_MAPPED && size <= LIMIT_FILE_BYTES
+                     ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0)
+                     : MAP_FAILED;
+    if (data == MAP_FAILED) {
+        return file_read_descriptor(arena, descriptor, content, error);
+    }
+    Text *mapping = ARENA_NEW(arena, Text);
+    *mapping = (Text){data, size};
+    arena_defer(arena, unmap, mapping);
+    *content = *mapping;
+    return true;
+}
+
+static bool open_and_read(Arena *arena, Text path, bool maps, Text *content, Error *error) {
     SCRATCH(scratch);
     int descriptor = open(text_string(scratch, path), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
         return error_set(error, "cannot read %.*s: %s", TEXT_ARG(path), strerror(errno));
     }
-    bool succeeded = file_read_descriptor(arena, descriptor, content, error);
+    bool succeeded = (maps ? map_descriptor : file_read_descriptor)(arena, descriptor, content, error);
     close(descriptor);
     return succeeded || error_wrap(error, "cannot read %.*s", TEXT_ARG(path));
+}
+
+bool file_read(Arena *arena, Text path, Text *content, Error *error) {
+    return open_and_read(arena, path, false, content, error);
+}
+
+bool file_map(Arena *arena, Text path, Text *content, Error *error) {
+    return open_and_read(arena, path, true, content, error);
 }
 
 // A failure shows when the file is created.

@@ -17,6 +17,10 @@ FileKind file_kind(Text path);
 bool file_read(Arena *arena, Text path, Text *content, Error *error);
 bool file_read_descriptor(Arena *arena, int descriptor, Text *content, Error *error);
 
+// Like file_read, but a large file costs only the pages that are looked at, and is not terminated. It is for
+// short commands: if the file is cut meanwhile, the program crashes.
+bool file_map(Arena *arena, Text path, Text *content, Error *error);
+
 // Writes a temporary file, readable by its owner alone, and renames it. Makes missing folders.
 bool file_write(Text path, Text content, Error *error);
 

@@ -116,9 +116,9 @@ static Chart *assemble(const Loader *loader, Text origin, const ChartFiles *file
     return load_subcharts(loader, chart, origin, &subcharts, depth) ? chart : NULL;
 }
 
-Chart *chart_from_folder(Arena *arena, Text folder, size_t *budget, Error *error) {
+Chart *chart_from_folder(Arena *arena, Text folder, bool print_only, size_t *budget, Error *error) {
     ChartFiles files = {0};
-    if (!chart_files_from_folder(arena, folder, budget, &files, error)) {
+    if (!chart_files_from_folder(arena, folder, print_only, budget, &files, error)) {
         return NULL;
     }
     return assemble(&(Loader){arena, budget, error}, folder, &files, 0);

@@ -34,7 +34,7 @@ typedef struct Chart {
 
 // `budget` is what is left of LIMIT_CHART_BYTES. An error that has a location is a fault in the chart; any
 // other means that it could not be read.
-Chart *chart_from_folder(Arena *arena, Text folder, size_t *budget, Error *error);
+Chart *chart_from_folder(Arena *arena, Text folder, bool print_only, size_t *budget, Error *error);
 Chart *chart_from_archive(Arena *arena, Text origin, Text bytes, size_t *budget, Error *error);
 
 // The other way round, for Helm's record, which holds no subcharts. Without `with_files`, it has the

@@ -123,7 +123,8 @@ static void add_file(Arena *arena, ChartFiles *files, Text origin, Text name, Te
                 (ChartFile){name, source_file_new(arena, path, without_byte_order_mark(content))});
 }
 
-bool chart_files_from_folder(Arena *arena, Text folder, size_t *budget, ChartFiles *files, Error *error) {
+bool chart_files_from_folder(Arena *arena, Text folder, bool print_only, size_t *budget, ChartFiles *files,
+                             Error *error) {
     SCRATCH(scratch);
     FolderWalk walk = {.arena = scratch, .folder = folder};
     Texts names = {0};
@@ -137,7 +138,9 @@ bool chart_files_from_folder(Arena *arena, Text folder, size_t *budget, ChartFil
     }
     for (size_t index = 0; index < names.count; index++) {
         Text content;
-        if (!file_read(arena, path_join(scratch, folder, names.items[index]), &content, error)) {
+        bool maps = print_only && !text_contains(names.items[index], TEXT("templates/"));
+        if (!(maps ? file_map : file_read)(arena, path_join(scratch, folder, names.items[index]), &content,
+                                           error)) {
             return false;
         }
         if (content.length > *budget) {

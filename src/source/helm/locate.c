@@ -70,7 +70,7 @@ static Chart *load(Arena *arena, const ChartOptions *options, Text path, size_t 
     if (kind == FILE_MISSING) {
         chart = from_url(arena, options, path, budget, error);
     } else if (kind == FILE_FOLDER) {
-        chart = chart_from_folder(arena, path, budget, error);
+        chart = chart_from_folder(arena, path, options->print_only, budget, error);
     } else if (file_read(arena, path, &archive, error)) {
         chart = chart_from_archive(arena, path, archive, budget, error);
     }

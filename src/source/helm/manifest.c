@@ -1,6 +1,7 @@
 #include "source/helm/manifest.h"
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "source/helm/metadata.h"
 #include "value/yaml.h"
 
@@ -140,11 +141,37 @@ static size_t install_rank(Text kind) {
     return rank;
 }
 
-static bool parse_manifest(Arena *arena, Manifest *manifest, Findings *findings) {
-    Values documents = {0};
-    RepeatedKeys repeated = {0};
+typedef struct Parsing {
+    const SourceFile *text;
+    Values documents;
+    RepeatedKeys repeated;
+    const Error *error;
+} Parsing;
+
+static void parse_text(Arena *arena, size_t index, void *context) {
+    Parsing *parsing = (Parsing *)context + index;
     Error error;
-    bool parsed = yaml_parse_file(arena, manifest->text, &documents, &repeated, &error);
+    if (!yaml_parse_file(arena, parsing->text, &parsing->documents, &parsing->repeated, &error)) {
+        parsing->error = memcpy(ARENA_NEW(arena, Error), &error, sizeof(error));
+    }
+}
+
+static const Parsing *parse_texts(Arena *arena, const Manifests *manifests) {
+    Parsing *parsings = arena_allocate(arena, manifests->count, sizeof(Parsing));
+    size_t bytes = 0;
+    for (size_t index = 0; index < manifests->count; index++) {
+        parsings[index].text = manifests->items[index].text;
+        bytes += parsings[index].text->content.length;
+    }
+    parallel_for(arena, manifests->count, bytes, parse_text, parsings);
+    return parsings;
+}
+
+static bool read_manifest(Arena *arena, Manifest *manifest, const Parsing *parsing, Findings *findings) {
+    Values documents = parsing->documents;
+    Error error;
+    bool parsed =
+        !parsing->error || error_set_at(&error, parsing->error->location, "%s", parsing->error->message);
     manifest->value = documents.count ? documents.items[0] : value_new_null(arena);
     if (parsed && documents.count > 1) {
         parsed =
@@ -158,7 +185,7 @@ static bool parse_manifest(Arena *arena, Manifest *manifest, Findings *findings)
         finding_set_fix(finding, "check the indentation and the quoting of what this line writes");
         return false;
     }
-    release_report_repeated(&repeated, findings);
+    release_report_repeated(&parsing->repeated, findings);
     metadata_scalar_text(arena, value_at(manifest->value, "kind"), &manifest->kind);
     manifest->rank = install_rank(manifest->kind);
     manifest->hook = read_hook(arena, manifest);
@@ -200,11 +227,12 @@ static int compare_manifests(const void *left_manifest, const void *right_manife
 }
 
 bool manifests_parse(Arena *arena, Manifests *manifests, Findings *findings) {
+    const Parsing *parsings = parse_texts(arena, manifests);
     bool valid = true;
     size_t kept = 0;
     for (size_t index = 0; index < manifests->count; index++) {
         Manifest manifest = manifests->items[index];
-        if (!parse_manifest(arena, &manifest, findings)) {
+        if (!read_manifest(arena, &manifest, &parsings[index], findings)) {
             valid = false;
         } else if (!has_unknown_event(&manifest, findings)) {
             manifests->items[kept++] = manifest;

@@ -43,7 +43,7 @@ static Chart *from_folder(const Fetcher *fetcher, const Value *dependency, Text 
         return NULL;
     }
     Chart *chart = chart_from_folder(fetcher->arena, path_join(fetcher->arena, fetcher->folder, path),
-                                     fetcher->budget, fetcher->error);
+                                     fetcher->options->print_only, fetcher->budget, fetcher->error);
     if (chart && version.length &&
         !metadata_version_fits(value_text_at(chart->metadata, "version"), version)) {
         refuse(fetcher, dependency, "its folder holds another version than the one asked for");
