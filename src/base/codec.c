@@ -96,32 +96,34 @@ Text random_bytes(Arena *arena, size_t count) {
 
 struct Digester {
     bool is_long;
-    SHA256_CTX short_state;
-    SHA512_CTX long_state;
+    struct sha256_ctx short_state;
+    struct sha512_ctx long_state;
 };
 
 Digester *digester_new(Arena *arena, Text like) {
     Digester *digester = ARENA_NEW(arena, Digester);
     digester->is_long = text_starts_with(like, TEXT("sha512:"));
-    crypto()->SHA256_Init(&digester->short_state);
-    crypto()->SHA512_Init(&digester->long_state);
+    nettle()->nettle_sha256_init(&digester->short_state);
+    nettle()->nettle_sha512_init(&digester->long_state);
     return digester;
 }
 
 void digester_add(Digester *digester, Text bytes) {
     if (digester->is_long) {
-        crypto()->SHA512_Update(&digester->long_state, text_data(bytes), bytes.length);
+        nettle()->nettle_sha512_update(&digester->long_state, bytes.length,
+                                       (const uint8_t *)text_data(bytes));
     } else {
-        crypto()->SHA256_Update(&digester->short_state, text_data(bytes), bytes.length);
+        nettle()->nettle_sha256_update(&digester->short_state, bytes.length,
+                                       (const uint8_t *)text_data(bytes));
     }
 }
 
 Text digester_finish(Arena *arena, Digester *digester) {
     unsigned char hash[SHA512_DIGEST_SIZE];
     if (digester->is_long) {
-        crypto()->SHA512_Final(hash, &digester->long_state);
+        nettle()->nettle_sha512_digest(&digester->long_state, SHA512_DIGEST_SIZE, hash);
     } else {
-        crypto()->SHA256_Final(hash, &digester->short_state);
+        nettle()->nettle_sha256_digest(&digester->short_state, SHA256_DIGEST_SIZE, hash);
     }
     size_t size = digester->is_long ? SHA512_DIGEST_SIZE : SHA256_DIGEST_SIZE;
     return text_format(arena, "sha%zu:%s", size * 8,

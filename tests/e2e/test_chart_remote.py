@@ -2,13 +2,15 @@
 
 import base64
 import hashlib
+import socket
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from charts import archive, chart, config_map
-from harness import to_yaml
+from harness import eventually, to_yaml
 
 LOGIN = ["--username", "reader", "--password", "open-sesame"]
 AUTHORIZATION = "Basic " + base64.b64encode(b"reader:open-sesame").decode()
@@ -139,3 +141,57 @@ def test_missing_dependencies_come_by_the_lock(refit, helm4, repository, tmp_pat
 
     dependencies[0]["version"] = ">=1.5"
     assert "no lock file has a version" in refit("render", chart(parent, {}, dependencies=dependencies), code=1).err
+
+
+@pytest.fixture(scope="module")
+def registry(refit, helm4, tmp_path_factory):
+    """A real registry with a password, to which Helm has pushed each version."""
+    folder = tmp_path_factory.mktemp("registry")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    hasher = chart(folder / "hasher", {"a.yaml": config_map(line='{{ htpasswd "reader" "open-sesame" }}')})
+    (folder / "passwords").write_text(helm4("template", hasher).documents[0]["data"]["line"])
+    settings = {"version": 0.1, "storage": {"inmemory": {}}, "http": {"addr": f"127.0.0.1:{port}"}}
+    settings["auth"] = {"htpasswd": {"realm": "test", "path": str(folder / "passwords")}}
+    (folder / "config.yaml").write_text(to_yaml(settings))
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(["docker-registry", "serve", folder / "config.yaml"], **quiet) as process:
+        try:
+            eventually(lambda: is_listening(port), "the registry")
+            for version in VERSIONS:
+                (folder / "app.tgz").write_bytes(archive(chart(folder / "app", TEMPLATES, version=version)))
+                helm4("push", folder / "app.tgz", f"oci://127.0.0.1:{port}/charts", "--plain-http", *LOGIN)
+            yield f"127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.mark.parametrize(
+    ("suffix", "flags", "expected"),
+    [
+        ("", [], "1.2.0+build"),
+        ("", ["--version", "~1.0"], "1.0.0"),
+        ("", ["--version", "1.2.0+build"], "1.2.0+build"),
+        ("", ["--devel"], "2.0.0-rc.1"),
+        (":1.0.0", [], "1.0.0"),
+    ],
+)
+def test_registry_versions(refit, registry, suffix, flags, expected):
+    result = refit("render", f"oci://{registry}/charts/app{suffix}", "--plain-http", *LOGIN, *flags)
+    assert version_of(result) == expected
+
+
+def test_registry_takes_helms_login_and_a_digest(refit, helm4, registry, tmp_path):
+    reference = f"oci://{registry}/charts/app"
+    assert "helm registry login" in refit("render", reference, "--plain-http", code=2).err
+    helm4("registry", "login", registry, "--plain-http", *LOGIN)
+    pulled = helm4("pull", reference, "--version", "1.0.0", "--plain-http", "--destination", tmp_path)
+    digest = pulled.text.split("Digest: ")[1].split()[0]
+    assert version_of(refit("render", f"{reference}@{digest}", "--plain-http")) == "1.0.0"
+    refit("render", f"{reference}@{digest}", "--plain-http", "--version", "1.2.0", code=2)
+    refit("render", f"{reference}:9.0.0", "--plain-http", code=2)

@@ -2,6 +2,7 @@
 
 #include "base/codec.h"
 #include "base/file.h"
+#include "net/http.h"
 #include "net/url.h"
 
 enum {
@@ -16,15 +17,16 @@ bool download_is_url(Text text) {
 }
 
 Text download_describe(Arena *arena, Text path) {
-    return download_is_url(path) ? url_for_display(arena, path) : path;
+    bool has_login = text_contains(path, TEXT("://")) && text_contains(path_folder(path), TEXT("@"));
+    return has_login || download_is_url(path) ? url_for_display(arena, path) : path;
 }
 
 static bool read_optional(Arena *arena, Text path, Text *content, Error *error) {
     return !path.length || file_read(arena, path, content, error);
 }
 
-bool download_transport(Arena *arena, const RepositoryAccess *access, HttpTransport *transport,
-                        Error *error) {
+static bool read_transport(Arena *arena, const RepositoryAccess *access, HttpTransport *transport,
+                           Error *error) {
     *transport = (HttpTransport){.insecure = access->insecure};
     return read_optional(arena, access->authority_file, &transport->authorities, error) &&
            read_optional(arena, access->certificate_file, &transport->certificate, error) &&
@@ -43,7 +45,7 @@ bool download_run(Arena *arena, Download *download, Error *error) {
     SCRATCH(scratch);
     const RepositoryAccess *access = download->access;
     HttpTransport transport;
-    if (!download_transport(scratch, access, &transport, error)) {
+    if (!read_transport(scratch, access, &transport, error)) {
         return false;
     }
     HttpRequest request = {.url = download->url,

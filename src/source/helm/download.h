@@ -1,7 +1,6 @@
 // Files from HTTP servers: indexes, charts and values.
 #pragma once
 
-#include "net/http.h"
 #include "source/helm/options.h"
 
 typedef struct Download {
@@ -15,9 +14,6 @@ bool download_is_url(Text text);
 
 // A path as it is, and a URL without its secret parts.
 Text download_describe(Arena *arena, Text path);
-
-// Reads the certificate files.
-bool download_transport(Arena *arena, const RepositoryAccess *access, HttpTransport *transport, Error *error);
 
 bool download_run(Arena *arena, Download *download, Error *error);
 

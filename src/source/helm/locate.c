@@ -62,12 +62,15 @@ static bool check_version(const Chart *chart, const ChartOptions *options, Text 
 
 static Chart *load(Arena *arena, const ChartOptions *options, Text path, size_t *budget, Error *error) {
     FileKind kind = file_kind(path);
-    if (options->repository.length || (kind == FILE_MISSING && !download_is_url(path))) {
-        return from_reference(arena, options, path, budget, error);
-    }
     Chart *chart = NULL;
     Text archive;
-    if (kind == FILE_MISSING) {
+    if (options->repository.length || (kind == FILE_MISSING && !download_is_url(path))) {
+        chart = from_reference(arena, options, path, budget, error);
+        // Without a tag or a digest, the server's own version has already been held to --version.
+        if (!text_contains(path_name(path), TEXT(":"))) {
+            return chart;
+        }
+    } else if (kind == FILE_MISSING) {
         chart = from_url(arena, options, path, budget, error);
     } else if (kind == FILE_FOLDER) {
         chart = chart_from_folder(arena, path, options->print_only, budget, error);

@@ -28,8 +28,6 @@ Text helm_place(Arena *arena, const ChartOptions *options, Place place) {
     } places[] = {
         [PLACE_REPOSITORY_LIST] = {options->repository_config, "HELM_REPOSITORY_CONFIG", &config_home,
                                    "repositories.yaml"},
-        [PLACE_REGISTRY_LOGINS] = {options->registry_config, "HELM_REGISTRY_CONFIG", &config_home,
-                                   "registry/config.json"},
         [PLACE_INDEX_CACHE] = {options->repository_cache, "HELM_REPOSITORY_CACHE", &cache_home, "repository"},
         [PLACE_CHART_CACHE] = {options->content_cache, "HELM_CONTENT_CACHE", &cache_home, "content"},
         [PLACE_PLUGINS] = {{0}, "HELM_PLUGINS", &data_home, "plugins"},

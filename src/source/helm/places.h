@@ -5,7 +5,6 @@
 
 typedef enum Place {
     PLACE_REPOSITORY_LIST,
-    PLACE_REGISTRY_LOGINS,
     PLACE_INDEX_CACHE,
     PLACE_CHART_CACHE,
     PLACE_PLUGINS, // folders, separated by colons
