@@ -1,13 +1,16 @@
 #include "base/archive.h"
 
 #include "base/buffer.h"
+#include "base/file.h"
 #include "base/gzip.h"
 #include "base/library.h"
 #include "base/limits.h"
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <fcntl.h>
 #include <time.h>
+#include <unistd.h>
 
 // clang-format off
 #define FUNCTIONS(X)                                                                                         \
@@ -17,7 +20,8 @@
     X(archive_entry_free) X(archive_entry_set_pathname) X(archive_entry_set_size) X(archive_entry_set_mode)  \
     X(archive_entry_set_mtime) X(archive_write_new) X(archive_write_set_format_pax_restricted)               \
     X(archive_write_open) X(archive_write_header) X(archive_write_data) X(archive_write_close)               \
-    X(archive_write_free)
+    X(archive_read_open_fd) X(archive_read_support_filter_gzip) X(archive_read_support_filter_zstd)          \
+    X(archive_read_data_into_fd) X(archive_write_free)
 // clang-format on
 LIBRARY(tar, "libarchive.so.13", FUNCTIONS)
 
@@ -79,6 +83,51 @@ bool archive_read(Arena *arena, Text bytes, size_t *budget, ArchiveEntries *entr
     *budget -= bytes.length;
     struct archive *archive = tar()->archive_read_new();
     bool succeeded = read_entries(arena, archive, bytes, entries, error);
+    tar()->archive_read_free(archive);
+    return succeeded;
+}
+
+static bool extract_file(struct archive *archive, Text path, Error *error) {
+    SCRATCH(scratch);
+    if (!file_write(path, TEXT(""), error)) {
+        return false;
+    }
+    int descriptor = open(text_string(scratch, path), O_WRONLY | O_CLOEXEC);
+    bool written = tar()->archive_read_data_into_fd(archive, descriptor) == ARCHIVE_OK;
+    close(descriptor);
+    return written || fail(archive, error);
+}
+
+static bool extract_entries(struct archive *archive, ArchiveChooser *choose, void *context, size_t *budget,
+                            Error *error) {
+    for (size_t count = 0; count < LIMIT_FOLDER_ENTRIES; count++) {
+        struct archive_entry *header = NULL;
+        int status = tar()->archive_read_next_header(archive, &header);
+        if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
+            return status == ARCHIVE_EOF || fail(archive, error);
+        }
+        size_t size = (size_t)tar()->archive_entry_size(header);
+        if (size > *budget) {
+            return error_set(error, "it expands past the limit");
+        }
+        *budget -= size;
+        bool is_file = tar()->archive_entry_filetype(header) == AE_IFREG;
+        Text path = is_file ? choose(text_of(tar()->archive_entry_pathname(header)), context) : TEXT("");
+        if (path.length && !extract_file(archive, path, error)) {
+            return false;
+        }
+    }
+    return error_set(error, "it holds more than the limit of %zu files", LIMIT_FOLDER_ENTRIES);
+}
+
+bool archive_extract(int descriptor, ArchiveChooser *choose, void *context, size_t *budget, Error *error) {
+    struct archive *archive = tar()->archive_read_new();
+    tar()->archive_read_support_format_tar(archive);
+    tar()->archive_read_support_filter_gzip(archive);
+    tar()->archive_read_support_filter_zstd(archive);
+    bool succeeded = tar()->archive_read_open_fd(archive, descriptor, MEBIBYTE) == ARCHIVE_OK
+                         ? extract_entries(archive, choose, context, budget, error)
+                         : fail(archive, error);
     tar()->archive_read_free(archive);
     return succeeded;
 }

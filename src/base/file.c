@@ -55,14 +55,14 @@ static void unmap(void *mapping) {
     munmap((void *)content->data, content->length);
 }
 
-static bool map_descriptor(Arena *arena, int descriptor, Text *content, Error *error) {
+static bool try_to_map(Arena *arena, int descriptor, size_t least, size_t most, Text *content) {
     struct stat status;
     size_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    void *data = size >= SMALLEST_MAPPED && size <= LIMIT_FILE_BYTES
+    void *data = size >= least && size <= most
                      ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0)
                      : MAP_FAILED;
     if (data == MAP_FAILED) {
-        return file_read_descriptor(arena, descriptor, content, error);
+        return false;
     }
     Text *mapping = ARENA_NEW(arena, Text);
     *mapping = (Text){data, size};
@@ -71,23 +71,45 @@ static bool map_descriptor(Arena *arena, int descriptor, Text *content, Error *e
     return true;
 }
 
-static bool open_and_read(Arena *arena, Text path, bool maps, Text *content, Error *error) {
+static bool map_if_large(Arena *arena, int descriptor, Text *content, Error *error) {
+    return try_to_map(arena, descriptor, SMALLEST_MAPPED, LIMIT_FILE_BYTES, content) ||
+           file_read_descriptor(arena, descriptor, content, error);
+}
+
+static bool map_always(Arena *arena, int descriptor, Text *content, Error *error) {
+    char byte = 0;
+    *content = (Text){0};
+    return try_to_map(arena, descriptor, 1, SIZE_MAX, content) || read(descriptor, &byte, 1) == 0 ||
+           error_set(error, "it is not a file that can be mapped");
+}
+
+typedef bool DescriptorReader(Arena *arena, int descriptor, Text *content, Error *error);
+
+static bool open_and_read(Arena *arena, Text path, DescriptorReader *take, Text *content, Error *error) {
     SCRATCH(scratch);
     int descriptor = open(text_string(scratch, path), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
         return error_set(error, "cannot read %.*s: %s", TEXT_ARG(path), strerror(errno));
     }
-    bool succeeded = (maps ? map_descriptor : file_read_descriptor)(arena, descriptor, content, error);
+    bool succeeded = take(arena, descriptor, content, error);
     close(descriptor);
     return succeeded || error_wrap(error, "cannot read %.*s", TEXT_ARG(path));
 }
 
 bool file_read(Arena *arena, Text path, Text *content, Error *error) {
-    return open_and_read(arena, path, false, content, error);
+    return open_and_read(arena, path, file_read_descriptor, content, error);
 }
 
 bool file_map(Arena *arena, Text path, Text *content, Error *error) {
-    return open_and_read(arena, path, true, content, error);
+    return open_and_read(arena, path, map_if_large, content, error);
+}
+
+bool file_window_open(Arena *arena, Text path, Text *content, Error *error) {
+    return open_and_read(arena, path, map_always, content, error);
+}
+
+void file_window_release(Text content) {
+    madvise((void *)content.data, content.length, MADV_DONTNEED);
 }
 
 // A failure shows when the file is created.

@@ -21,6 +21,11 @@ bool file_read_descriptor(Arena *arena, int descriptor, Text *content, Error *er
 // short commands: if the file is cut meanwhile, the program crashes.
 bool file_map(Arena *arena, Text path, Text *content, Error *error);
 
+// Like file_map, for scanning a regular file of any size in little memory: file_window_release gives back the
+// pages that were looked at, and the content stays readable. It takes no other text.
+bool file_window_open(Arena *arena, Text path, Text *content, Error *error);
+void file_window_release(Text content);
+
 // Writes a temporary file, readable by its owner alone, and renames it. Makes missing folders.
 bool file_write(Text path, Text content, Error *error);
 

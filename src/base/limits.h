@@ -18,5 +18,8 @@
 #define LIMIT_ALIAS_NODES ((size_t)1000000)
 #define LIMIT_ALIAS_BYTES (64 * MEBIBYTE)
 
+// One layer of a bundle's or a catalog's image, and all that is unpacked from the image.
+#define LIMIT_IMAGE_BYTES (4096 * MEBIBYTE)
+
 // Files and folders below one folder.
 #define LIMIT_FOLDER_ENTRIES ((size_t)200000)

@@ -51,6 +51,7 @@ typedef struct Facts {
     const ImageFacts *images;
     const AccessFacts *access;
 
+    bool follows_catalog; // the catalog has this step, whatever edges the bundle itself names
     bool force_conflicts;
     bool take_ownership;
     bool client_side; // the release was last applied by Helm 3, or by Helm 4 without server-side apply

@@ -23,6 +23,7 @@
     X(config_not_rolled) \
     X(stored_data_incompatible) \
     X(new_component) \
+    X(operator_stuck) \
     X(rbac_gap) \
     X(hook_deadlock) \
     X(dangling_reference) \

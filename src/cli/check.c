@@ -93,7 +93,7 @@ static size_t check_release(Check *check, const Release *release, Redactor *reda
     old = old && old->incomplete ? NULL : old;
     Facts facts = {
         .operation = old ? OPERATION_UPGRADE : OPERATION_INSTALL,
-        .deployer = release->operator_version ? DEPLOYER_OLM : DEPLOYER_ANY,
+        .deployer = release->bundle ? DEPLOYER_OLM : DEPLOYER_ANY,
         .old_release = old,
         .new_release = release,
         .graph = &check->new_releases,
@@ -146,6 +146,6 @@ const Command check_command = {
                 "refit check ./chart --from git:main --kube-version 1.31 -o github",
     .least_arguments = 1,
     .most_arguments = 1,
-    .groups = {&check_flags, &offline_flags, &verdict_flags, &chart_flags, &output_flags},
+    .groups = {&check_flags, &offline_flags, &verdict_flags, &chart_flags, &bundle_flags, &output_flags},
     .run = run,
 };

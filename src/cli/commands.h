@@ -6,4 +6,5 @@
 extern const Command render_command;
 extern const Command check_command;
 extern const Command explain_command;
+extern const Command operator_command;
 extern const Command completion_command;

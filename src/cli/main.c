@@ -8,6 +8,7 @@ static const Command *const commands[] = {
     &render_command,
     &check_command,
     &explain_command,
+    &operator_command,
     &completion_command,
 };
 

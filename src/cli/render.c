@@ -79,6 +79,6 @@ const Command render_command = {
                 "refit render manifests/ -o json",
     .least_arguments = 1,
     .most_arguments = 1,
-    .groups = {&offline_flags, &chart_flags, &chart_print_flags, &output_flags},
+    .groups = {&offline_flags, &chart_flags, &chart_print_flags, &bundle_flags, &output_flags},
     .run = run,
 };

@@ -12,12 +12,21 @@ const FlagGroup offline_flags = {
     },
 };
 
+const FlagGroup bundle_flags = {
+    "Operator bundles",
+    (const Flag[]){
+        {"watch-namespace", 0, "NAMES", "where the operator acts, separated by commas; '*' is everywhere"},
+        {0},
+    },
+};
+
 bool cli_source_request(const Invocation *invocation, Text path, SourceRequest *request, Error *error) {
     ChartOptions *chart = ARENA_NEW(invocation->arena, ChartOptions);
     *request = (SourceRequest){.path = path,
                                .name = flag_text(invocation, "name"),
                                .namespace = text_or(flag_text(invocation, "namespace"), TEXT("default")),
                                .chart = chart,
+                               .watched = flag_text(invocation, "watch-namespace"),
                                .kube_version = flag_text(invocation, "kube-version")};
     return chart_options_from_flags(invocation, chart, error);
 }

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 
 extern const FlagGroup offline_flags; // -n, --name, --kube-version
+extern const FlagGroup bundle_flags;  // --watch-namespace
 
 // Fills in all that flags decide; the caller adds the cluster and the previous release.
 bool cli_source_request(const Invocation *invocation, Text path, SourceRequest *request, Error *error);

@@ -1,6 +1,7 @@
 #include "kube/health.h"
 
 #include "kube/api_versions.h"
+#include "kube/operator.h"
 
 #include <inttypes.h>
 
@@ -302,6 +303,10 @@ Health health_of(Arena *arena, const Object *object, const Snapshot *snapshot) {
     }
     if (object_is(object, "Deployment.apps") && value_true_at(subject.spec, "paused")) {
         return state(HEALTH_HELD, "paused");
+    }
+    Health health;
+    if (operator_health(arena, object, snapshot, &health)) {
+        return health;
     }
     for (size_t index = 0; index < COUNT_OF(judges); index++) {
         if (object_is(object, judges[index].kinds)) {

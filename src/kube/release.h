@@ -15,6 +15,13 @@ typedef enum ReleaseFormat {
 // What a source found out by rendering more than once: see kube/probes.h.
 typedef struct ReleaseProbes ReleaseProbes;
 
+typedef struct ReleaseBundle {
+    const Object *csv; // the ClusterServiceVersion, which is not among the release's objects
+    Objects manifests; // what the bundle has beside it
+    Text package;
+    Text watched; // namespaces, separated by commas; empty is all
+} ReleaseBundle;
+
 typedef struct Release {
     Arena *arena;
     Text name;
@@ -39,9 +46,7 @@ typedef struct Release {
     // an install again, with the install hooks.
     bool never_deployed;
 
-    // For an operator's bundle: its ClusterServiceVersion, which is not among the objects, and its package.
-    const Object *operator_version;
-    Text operator_package;
+    const ReleaseBundle *bundle; // NULL unless it was made from an operator's bundle
     // Images that it needs and that no pod template names, as strings that know their place.
     Values related_images;
 

@@ -49,6 +49,7 @@ typedef struct HttpRequest {
     Milliseconds timeout;           // 0 is none
     Milliseconds connect_timeout;   // to look the host up, connect and shake hands; 0 is 10 seconds
     size_t body_limit;              // 0 is LIMIT_FILE_BYTES
+    bool plain_http2;               // HTTP/2 from the first byte, with no TLS, as gRPC has it
     bool follow_redirects;          // credentials stay with the first host
     bool compress;                  // accept gzip, and undo it
     HttpStream stream;

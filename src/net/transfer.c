@@ -248,6 +248,9 @@ static void set_message(Exchange *exchange) {
         add_header(exchange, request->headers.items[index - 1]);
     }
     SET(exchange, CURLOPT_HTTPHEADER, exchange->request_headers);
+    if (request->plain_http2) {
+        SET(exchange, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+    }
     SET(exchange, CURLOPT_USERAGENT, "refit/" REFIT_VERSION);
     SET(exchange, CURLOPT_ACCEPT_ENCODING, request->compress ? "gzip" : NULL);
 }

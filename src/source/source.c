@@ -1,10 +1,12 @@
 #include "source/source.h"
 
 #include "source/helm/helm.h"
+#include "source/helm/options.h"
 #include "source/manifests/manifests.h"
+#include "source/olm/olm.h"
 
 // The first that recognises a source reads it. Any file could be a manifest, so they come last.
-static const SourceKind *const kinds[] = {&helm_source, &manifests_source};
+static const SourceKind *const kinds[] = {&olm_source, &helm_source, &manifests_source};
 
 bool source_load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
                  Error *error) {
@@ -23,6 +25,15 @@ bool source_load(Arena *arena, const SourceRequest *request, Releases *releases,
         Release *release = releases->items[index];
         release->source = text_or(release->source, request->path);
         release_resolve(release, request->discovery);
+    }
+    return true;
+}
+
+bool source_refuse_chart_flags(const SourceRequest *request, Error *error) {
+    if (request->chart && request->chart->any_given) {
+        return error_set(
+            error, "%.*s is not a Helm chart, so flags such as -f, --set and --version would have no effect",
+            TEXT_ARG(request->path));
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kube/release.h"
+#include "net/registry.h"
 #include "store/history.h"
 
 // Helm's flags for finding and rendering a chart: see source/helm/options.h.
@@ -12,7 +13,9 @@ typedef struct SourceRequest {
     Text name; // empty means Helm's default
     Text namespace;
     const ChartOptions *chart;
-    Text kube_version; // --kube-version; empty means the cluster's or the default
+    Text kube_version;      // --kube-version; empty means the cluster's or the default
+    Text watched;           // --watch-namespace, for an operator's bundle; "*" is all
+    Registries *registries; // for a bundle's or a catalog's image; NULL means the defaults
 
     // With a cluster: its capabilities, and `lookup`.
     Api *api;
@@ -29,6 +32,9 @@ typedef struct SourceRequest {
 // read at all. The releases are resolved.
 bool source_load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
                  Error *error);
+
+// For every source but a chart: fails where flags were given that only a chart heeds.
+bool source_refuse_chart_flags(const SourceRequest *request, Error *error);
 
 // One kind of source, listed in source.c.
 typedef struct SourceKind {

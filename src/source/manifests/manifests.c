@@ -1,7 +1,6 @@
 #include "source/manifests/manifests.h"
 
 #include "base/file.h"
-#include "source/helm/options.h"
 #include "source/manifests/kustomize.h"
 
 #include <unistd.h>
@@ -89,10 +88,8 @@ static bool add_source(Release *release, Text path, Findings *findings, Error *e
 
 static bool load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
                  Error *error) {
-    if (request->chart && request->chart->any_given) {
-        return error_set(
-            error, "%.*s is not a Helm chart, so flags such as -f, --set and --version would have no effect",
-            TEXT_ARG(request->path));
+    if (!source_refuse_chart_flags(request, error)) {
+        return false;
     }
     Release *release = release_new(arena, request->name, request->namespace, RELEASE_MANIFESTS);
     if (!add_source(release, request->path, findings, error)) {

@@ -1,0 +1,148 @@
+#include "cli/operator.h"
+
+#include "cli/source_flags.h"
+#include "rollout/operator_hops.h"
+
+static Value *hops_to_value(Arena *arena, const CatalogBundle *from, const Hops *hops, const bool *checked) {
+    Value *list = value_new_list(arena);
+    for (size_t index = 0; index < hops->count; index++) {
+        const CatalogBundle *bundle = hops->items[index].entry->bundle;
+        Value *hop = value_new_map(arena);
+        value_set_text(arena, hop, "from", from->name);
+        value_set_text(arena, hop, "name", bundle->name);
+        value_set_text(arena, hop, "version", bundle->version.original);
+        value_set_text(arena, hop, "edge", text_of(hops->items[index].edge));
+        if (checked) {
+            value_set(arena, hop, "checked", value_new_boolean(arena, checked[index]));
+        }
+        value_push(arena, list, hop);
+        from = bundle;
+    }
+    return list;
+}
+
+Value *operator_route_to_value(Arena *arena, Text package, const Route *route, const bool *checked) {
+    Value *result = value_new_map(arena);
+    value_set_text(arena, result, "package", package);
+    value_set_text(arena, result, "channel", route->channel ? route->channel->name : TEXT(""));
+    value_set_text(arena, result, "from", route->start ? route->start->name : TEXT(""));
+    value_set_text(arena, result, "head", route->head ? route->head->bundle->name : TEXT(""));
+    value_set(arena, result, "hops", hops_to_value(arena, route->start, &route->hops, checked));
+    value_set(arena, result, "v1Hops", hops_to_value(arena, route->start, &route->v1_hops, NULL));
+    return result;
+}
+
+void operator_print_route(Buffer *output, ReportStyle style, Text package, const Route *route,
+                          const bool *checked) {
+    if (style.format != REPORT_TEXT || !route->head) {
+        return;
+    }
+    Arena *arena = output->arena;
+    const CatalogBundle *from = route->start;
+    if (!route->hops.count) {
+        if (text_equal(from->name, route->head->bundle->name)) {
+            report_print(output, style, COLOR_NONE, "%.*s is the head of channel %.*s.\n\n",
+                         TEXT_ARG(from->name), TEXT_ARG(route->channel->name));
+        }
+        return;
+    }
+    report_print(output, style, COLOR_BOLD, "%.*s, channel %.*s\n", TEXT_ARG(package),
+                 TEXT_ARG(route->channel->name));
+    ReportRows rows = {0};
+    const Text heading[] = {TEXT("FROM"), TEXT("TO"), TEXT("BY"), TEXT("CHECKED")};
+    size_t columns = checked ? COUNT_OF(heading) : COUNT_OF(heading) - 1;
+    report_add_row(arena, &rows, heading, columns);
+    for (size_t index = 0; index < route->hops.count; index++) {
+        Hop hop = route->hops.items[index];
+        Text edge = text_of(hop.edge);
+        if (text_is(edge, "skipRange")) {
+            edge = text_format(arena, "skipRange %.*s", TEXT_ARG(hop.entry->edges.skip_range));
+        }
+        const Text cells[] = {route_label(from), route_label(hop.entry->bundle), edge,
+                              text_of(checked && checked[index] ? "yes" : "no")};
+        report_add_row(arena, &rows, cells, columns);
+        from = hop.entry->bundle;
+    }
+    report_table(output, style, &rows);
+    buffer_add_byte(output, '\n');
+}
+
+static bool read_package(Catalog *catalog, Text name, Package *package, Error *error) {
+    if (!catalog_package(catalog, name, package, error)) {
+        return false;
+    }
+    if (package->channels.count) {
+        return true;
+    }
+    Texts names = catalog_package_names(catalog);
+    Text nearest = names.count == 1 ? names.items[0] : texts_nearest(&names, name);
+    if (text_equal(nearest, name)) {
+        return error_set(error, "the package %.*s has no channels in %.*s", TEXT_ARG(name),
+                         TEXT_ARG(catalog->name));
+    }
+    return error_set(error, "%.*s has no package \"%.*s\"%s%.*s%s", TEXT_ARG(catalog->name), TEXT_ARG(name),
+                     nearest.length ? "; did you mean " : "", TEXT_ARG(nearest), nearest.length ? "?" : "");
+}
+
+typedef struct Inquest {
+    HopsCheck check;
+    Catalog *catalog;
+    Package package;
+    const CatalogBundle *start;
+} Inquest;
+
+static bool prepare(const Invocation *invocation, Inquest *inquest, Error *error) {
+    Arena *arena = invocation->arena;
+    SourceRequest *request = &inquest->check.request;
+    Text from = flag_text(invocation, "from");
+    if (invocation->arguments.count != 3 || !from.length) {
+        return error_set(error, "usage: refit operator path CATALOG PACKAGE --from VERSION [--channel NAME]");
+    }
+    if (!cli_kube_minor(invocation, &inquest->check.kube_minor, error) ||
+        !cli_source_request(invocation, invocation->arguments.items[1], request, error)) {
+        return false;
+    }
+    inquest->catalog = catalog_open(arena, request, error);
+    if (!inquest->catalog ||
+        !read_package(inquest->catalog, invocation->arguments.items[2], &inquest->package, error)) {
+        return false;
+    }
+    inquest->start = route_start(arena, &inquest->package, from);
+    if (!inquest->start) {
+        return error_set(error, "--from takes a version such as 1.2.0, or a bundle's name, not \"%.*s\"",
+                         TEXT_ARG(from));
+    }
+    request->registries =
+        registries_new(arena, &(RegistryOptions){.impatient = true, .contact_timeout = SECONDS(5)}, error);
+    return request->registries != NULL;
+}
+
+ExitStatus operator_path_run(const Invocation *invocation) {
+    Arena *arena = invocation->arena;
+    Findings findings = {.arena = arena};
+    Inquest inquest = {.check = {.redactor = redactor_new(arena), .findings = &findings}};
+    ReportStyle style;
+    Verdict verdict;
+    Error error;
+    if (!cli_report_style(invocation, &style, &error) || !cli_read_verdict(invocation, &verdict, &error) ||
+        !prepare(invocation, &inquest, &error)) {
+        return cli_fail(&error);
+    }
+    Route route =
+        route_find(arena, &inquest.package, flag_text(invocation, "channel"), inquest.start, &findings);
+    hops_check_requirements(inquest.catalog, &route.hops, &(Providers){0}, &findings);
+    const bool *checked =
+        flag_on(invocation, "no-check") ? NULL : hops_check(arena, &inquest.check, route.start, &route.hops);
+    bool passes = verdict_passes(&verdict, &findings);
+    Buffer output = {.arena = arena};
+    style.redactor = inquest.check.redactor;
+    operator_print_route(&output, style, inquest.package.name, &route, checked);
+    report_findings(&output, style, &findings,
+                    operator_route_to_value(arena, inquest.package.name, &route, checked));
+    report_summary(&output, style, &findings,
+                   text_format(arena, "%zu step%s%s.", route.hops.count, text_plural(route.hops.count),
+                               findings.count ? "" : ": no findings")
+                       .data);
+    cli_print(buffer_text(&output));
+    return passes ? EXIT_CLEAN : EXIT_FOUND;
+}
