@@ -58,9 +58,8 @@ static void unmap(void *mapping) {
 static bool try_to_map(Arena *arena, int descriptor, size_t least, size_t most, Text *content) {
     struct stat status;
     size_t size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    void *data = size >= least && size <= most
-                     ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0)
-                     : MAP_FAILED;
+    void *data =
+        size >= least && size <= most ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
     if (data == MAP_FAILED) {
         return false;
     }

@@ -139,7 +139,8 @@ bool catalog_open_files(Catalog *catalog, Text folder, const Texts *paths, Error
         Text path = paths->items[index];
         Text shown = folder.length ? path_join(arena, catalog->name, path) : path;
         SourceFile *file = source_file_new(arena, shown, TEXT(""));
-        if (!file_window_open(arena, folder.length ? path_join(arena, folder, path) : path, &file->content, error)) {
+        if (!file_window_open(arena, folder.length ? path_join(arena, folder, path) : path, &file->content,
+                              error)) {
             return false;
         }
         VECTOR_PUSH(arena, files, file);
