@@ -8,7 +8,7 @@
 
 // One ServiceAccount that a workload of the new release runs as.
 typedef struct Subject {
-    Outcome *outcome;
+    Future *future;
     const Object *workload;
     const Grants *before;
     const Grants *after;
@@ -51,13 +51,13 @@ static bool is_lost(const Subject *subject, const Grant *grant, Text verb, Text 
     Text plural;
     Text subresource;
     text_cut(resource, TEXT("/"), &plural, &subresource);
-    Text definition = qualified_resource(subject->outcome->arena, group, plural);
-    return !outcome_removes(subject->outcome, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition",
-                                                        TEXT(""), definition));
+    Text definition = qualified_resource(subject->future->arena, group, plural);
+    return !future_removes(
+        subject->future, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), definition));
 }
 
 static bool check_losses(const Subject *subject, Findings *findings) {
-    Arena *arena = subject->outcome->arena;
+    Arena *arena = subject->future->arena;
     Texts lost = {0};
     Table seen = {.arena = arena};
     const Object *role = NULL;
@@ -73,7 +73,7 @@ static bool check_losses(const Subject *subject, Findings *findings) {
                              : TEXT("");
             if (right.length && table_add(&seen, right)) {
                 VECTOR_PUSH(arena, &lost, right);
-                role = role ? role : outcome_planned(subject->outcome, grant->role->id);
+                role = role ? role : future_planned(subject->future, grant->role->id);
             }
         }
     }
@@ -110,10 +110,10 @@ static bool is_cluster_wide(Text group, Text resource) {
 }
 
 static bool defines_cluster_wide(const Subject *subject, Text group, Text resource) {
-    Text name = api_group_is_built_in(group) ? TEXT("")
-                                             : qualified_resource(subject->outcome->arena, group, resource);
-    const Object *definition = outcome_planned(
-        subject->outcome, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), name));
+    Text name =
+        api_group_is_built_in(group) ? TEXT("") : qualified_resource(subject->future->arena, group, resource);
+    const Object *definition = future_planned(
+        subject->future, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), name));
     return definition && text_is(value_text_at(definition->value, "spec.scope"), "Cluster");
 }
 
@@ -158,7 +158,7 @@ static bool may_watch(const Subject *subject, const Grants *grants, const Object
 static bool owns_group(const Subject *subject, const Objects *definitions, Text group) {
     size_t watched = 0;
     for (size_t index = 0; index < definitions->count; index++) {
-        const Object *old = release_find(subject->outcome->facts->old_release, definitions->items[index]->id);
+        const Object *old = release_find(subject->future->facts->old_release, definitions->items[index]->id);
         if (old && text_equal(value_text_at(old->value, "spec.group"), group)) {
             if (!may_watch(subject, subject->before, old)) {
                 return false;
@@ -192,31 +192,31 @@ static void check_definition(const Subject *subjects, size_t count, const Object
     }
 }
 
-void account_rights_check(Outcome *outcome, Findings *findings) {
-    const Facts *facts = outcome->facts;
-    Table before = grants_of(outcome->arena, facts->old_release);
-    Table after = grants_of(outcome->arena, facts->new_release);
-    Table seen = {.arena = outcome->arena};
+void account_rights_check(Future *future, Findings *findings) {
+    const Facts *facts = future->facts;
+    Table before = grants_of(future->arena, facts->old_release);
+    Table after = grants_of(future->arena, facts->new_release);
+    Table seen = {.arena = future->arena};
     VECTOR(Subject) subjects = {0};
     for (size_t index = 0; (before.count || after.count) && index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         if (!change->wanted || change->wanted->hook || !pod_template(change->wanted) ||
-            !table_add(&seen, object_id_key(outcome->arena, pod_account(change->wanted)))) {
+            !table_add(&seen, object_id_key(future->arena, pod_account(change->wanted)))) {
             continue;
         }
-        Subject subject = {outcome, change->wanted,
+        Subject subject = {future, change->wanted,
                            change->previous ? object_table_get(&before, pod_account(change->previous)) : NULL,
                            object_table_get(&after, pod_account(change->wanted))};
         // An account from outside the release has its bindings outside too.
-        bool is_foreign = !subject.after && !outcome_planned(outcome, pod_account(change->wanted)) &&
+        bool is_foreign = !subject.after && !future_planned(future, pod_account(change->wanted)) &&
                           !text_is(pod_account(change->wanted).name, "default");
         if ((is_foreign || gains_unknown_role(&subject) || !check_losses(&subject, findings)) &&
             subject.after) {
             check_scope(&subject, findings);
         }
-        VECTOR_PUSH(outcome->arena, &subjects, subject);
+        VECTOR_PUSH(future->arena, &subjects, subject);
     }
-    Objects definitions = before.count ? outcome_planned_list(outcome, KIND_DEFINITION) : (Objects){0};
+    Objects definitions = before.count ? future_planned_list(future, KIND_DEFINITION) : (Objects){0};
     for (size_t index = 0; index < definitions.count; index++) {
         ObjectId id = definitions.items[index]->id;
         if (release_find(facts->new_release, id) && !release_find(facts->old_release, id)) {

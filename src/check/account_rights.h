@@ -1,6 +1,6 @@
 // The part of rbac-gap that is about the accounts that a release's workloads run as.
 #pragma once
 
-#include "check/outcome.h"
+#include "check/future.h"
 
-void account_rights_check(Outcome *outcome, Findings *findings);
+void account_rights_check(Future *future, Findings *findings);

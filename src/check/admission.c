@@ -4,19 +4,19 @@
 
 #define GROUP "admissionregistration.k8s.io"
 
-Objects admission_configurations(Outcome *outcome) {
-    Objects all = outcome_list(outcome, OBJECT_ID(GROUP, "MutatingWebhookConfiguration", TEXT(""), TEXT("")));
+Objects admission_configurations(Future *future) {
+    Objects all = future_list(future, OBJECT_ID(GROUP, "MutatingWebhookConfiguration", TEXT(""), TEXT("")));
     Objects more =
-        outcome_list(outcome, OBJECT_ID(GROUP, "ValidatingWebhookConfiguration", TEXT(""), TEXT("")));
+        future_list(future, OBJECT_ID(GROUP, "ValidatingWebhookConfiguration", TEXT(""), TEXT("")));
     for (size_t index = 0; index < more.count; index++) {
-        VECTOR_PUSH(outcome->arena, &all, more.items[index]);
+        VECTOR_PUSH(future->arena, &all, more.items[index]);
     }
     return all;
 }
 
-bool admission_of_change(Outcome *outcome, const Change *change, AdmissionRequest *request) {
+bool admission_of_change(Future *future, const Change *change, AdmissionRequest *request) {
     bool deletes = change->action == ACTION_DELETE;
-    if (!deletes && !facts_will_write(outcome->facts, change)) {
+    if (!deletes && !facts_will_write(future->facts, change)) {
         return false;
     }
     const Object *before = change->action == ACTION_UPDATE || deletes ? change_before(change) : NULL;
@@ -26,39 +26,39 @@ bool admission_of_change(Outcome *outcome, const Change *change, AdmissionReques
                               : "CREATE",
         .id = change->id,
         .api_version = change_object(change)->api_version,
-        .resource = outcome_resource(outcome, change->id),
+        .resource = future_resource(future, change->id),
         .object = deletes        ? NULL
                   : change->body ? change->body
                                  : change->wanted->value,
         .before = before ? before->value : NULL,
-        .namespace = outcome_namespace(outcome, change->id.namespace),
+        .namespace = future_namespace(future, change->id.namespace),
     };
     return true;
 }
 
-AdmissionRequest admission_of_pod(Outcome *outcome, const Object *workload) {
+AdmissionRequest admission_of_pod(Future *future, const Object *workload) {
     return (AdmissionRequest){
         .operation = "CREATE",
         .id = OBJECT_ID("", "Pod", workload->id.namespace, workload->id.name),
         .api_version = TEXT("v1"),
         .resource = TEXT("pods"),
         .object = pod_template(workload),
-        .namespace = outcome_namespace(outcome, workload->id.namespace),
+        .namespace = future_namespace(future, workload->id.namespace),
     };
 }
 
-Intercepted admission_first_intercepted(Outcome *outcome, const Object *configuration, const Value *webhook) {
-    const Changes *changes = &outcome->facts->changes;
+Intercepted admission_first_intercepted(Future *future, const Object *configuration, const Value *webhook) {
+    const Changes *changes = &future->facts->changes;
     Intercepted best = {INTERCEPTS_NEVER, NULL, false};
     for (size_t index = 0; best.certainty != INTERCEPTS_SURELY && index < changes->count; index++) {
         const Change *change = changes->items[index];
         AdmissionRequest request;
-        if (!admission_of_change(outcome, change, &request)) {
+        if (!admission_of_change(future, change, &request)) {
             continue;
         }
         Intercepted found = {webhook_intercepts(configuration, webhook, &request), change, false};
         if (found.certainty == INTERCEPTS_NEVER && change_starts_pods(change)) {
-            request = admission_of_pod(outcome, change->wanted);
+            request = admission_of_pod(future, change->wanted);
             found = (Intercepted){webhook_intercepts(configuration, webhook, &request), change, true};
         }
         best = found.certainty > best.certainty ? found : best;

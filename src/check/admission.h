@@ -1,17 +1,17 @@
 // What stands between a write and storage once the upgrade is done, and how to read its refusals.
 #pragma once
 
-#include "check/outcome.h"
+#include "check/future.h"
 #include "kube/webhook.h"
 
 // The webhook configurations of the releases and of the cluster.
-Objects admission_configurations(Outcome *outcome);
+Objects admission_configurations(Future *future);
 
 // The change's own write or deletion. False where it makes none.
-bool admission_of_change(Outcome *outcome, const Change *change, AdmissionRequest *request);
+bool admission_of_change(Future *future, const Change *change, AdmissionRequest *request);
 
 // The creation of one of a workload's pods.
-AdmissionRequest admission_of_pod(Outcome *outcome, const Object *workload);
+AdmissionRequest admission_of_pod(Future *future, const Object *workload);
 
 // The first change that the webhook intercepts, or whose pods it does; the surest, where they differ.
 typedef struct Intercepted {
@@ -20,7 +20,7 @@ typedef struct Intercepted {
     bool is_pod;
 } Intercepted;
 
-Intercepted admission_first_intercepted(Outcome *outcome, const Object *configuration, const Value *webhook);
+Intercepted admission_first_intercepted(Future *future, const Object *configuration, const Value *webhook);
 
 typedef enum RefusalCause {
     REFUSED_NEVER,

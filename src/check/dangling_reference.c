@@ -16,7 +16,7 @@ enum {
 
 typedef struct Resolver {
     const Facts *facts;
-    Outcome *outcome;
+    Future *future;
     Producers *producers;
     Findings *findings;
     Table reported; // the finding about each target and key
@@ -49,7 +49,7 @@ static bool stops_pods(const Link *link, bool resolved_before) {
 
 // NULL where the same fault has its finding already.
 static Finding *report(Resolver *resolver, const Link *link, Severity severity, Text key, Text fault) {
-    Arena *arena = resolver->outcome->arena;
+    Arena *arena = resolver->future->arena;
     Text target = object_id_describe(arena, link->reference->target);
     Text cause = text_format(arena, "%s %.*s", target.data, TEXT_ARG(key));
     Finding *first = table_get(&resolver->reported, cause);
@@ -75,7 +75,7 @@ static const Object *nearest_object(Resolver *resolver, ObjectId target) {
         return NULL;
     }
     Objects candidates =
-        outcome_list(resolver->outcome, (ObjectId){.group = target.group, .kind = target.kind});
+        future_list(resolver->future, (ObjectId){.group = target.group, .kind = target.kind});
     Texts names = {0};
     for (size_t index = 0; index < candidates.count; index++) {
         const Object *candidate = candidates.items[index];
@@ -83,11 +83,11 @@ static const Object *nearest_object(Resolver *resolver, ObjectId target) {
             return candidate->role == ROLE_HOOK ? NULL : candidate;
         }
         if (text_equal(candidate->id.namespace, target.namespace)) {
-            VECTOR_PUSH(resolver->outcome->arena, &names, candidate->id.name);
+            VECTOR_PUSH(resolver->future->arena, &names, candidate->id.name);
         }
     }
     target.name = texts_nearest(&names, target.name);
-    return target.name.length ? outcome_get(resolver->outcome, target) : NULL;
+    return target.name.length ? future_get(resolver->future, target) : NULL;
 }
 
 static void report_object(Resolver *resolver, const Link *link, Severity severity, Text fault) {
@@ -103,14 +103,14 @@ static void report_object(Resolver *resolver, const Link *link, Severity severit
         finding_set_label(finding, "did you mean %.*s?", TEXT_ARG(nearest->id.name));
     }
     finding_set_fix(finding,
-                    outcome_removes(resolver->outcome, target)
+                    future_removes(resolver->future, target)
                         ? "keep the %.*s in the release, or point this reference at what replaces it"
                         : "correct the name, add the %.*s to the release, or create it first",
                     TEXT_ARG(target.kind));
 }
 
 static bool has_volume_of_class(Resolver *resolver, Text class) {
-    Objects volumes = outcome_list(resolver->outcome, OBJECT_ID("", "PersistentVolume", TEXT(""), TEXT("")));
+    Objects volumes = future_list(resolver->future, OBJECT_ID("", "PersistentVolume", TEXT(""), TEXT("")));
     for (size_t index = 0; index < volumes.count; index++) {
         if (text_equal(value_text_at(volumes.items[index]->value, "spec.storageClassName"), class)) {
             return true;
@@ -140,7 +140,7 @@ static void check_misplaced(Resolver *resolver, const Link *link) {
     ObjectId target = link->reference->target;
     target.namespace = resolver->facts->new_release->namespace;
     const Object *other =
-        link->change->action == ACTION_CREATE ? outcome_planned(resolver->outcome, target) : NULL;
+        link->change->action == ACTION_CREATE ? future_planned(resolver->future, target) : NULL;
     if (other && value_at(other->value, "metadata.namespace") &&
         !value_at(other->value, "metadata.annotations") &&
         reference_blocks_pod(link->referrer, link->reference)) {
@@ -151,13 +151,13 @@ static void check_misplaced(Resolver *resolver, const Link *link) {
 
 static void check_missing(Resolver *resolver, const Link *link) {
     ObjectId target = link->reference->target;
-    if (!outcome_lacks(resolver->outcome, target)) {
+    if (!future_lacks(resolver->future, target)) {
         if (!resolver->facts->cluster) {
             check_misplaced(resolver, link);
         }
         return;
     }
-    bool removed = outcome_removes(resolver->outcome, target);
+    bool removed = future_removes(resolver->future, target);
     bool is_idle_volume = pod_template(link->referrer) &&
                           text_among(target.kind, "Secret ConfigMap ServiceAccount") &&
                           !is_expected(resolver, link);
@@ -200,10 +200,10 @@ static void report_key(Resolver *resolver, const Link *link, const Object *targe
     if (!finding) {
         return;
     }
-    const Value *data = config_data(resolver->outcome->arena, target->value);
+    const Value *data = config_data(resolver->future->arena, target->value);
     Texts keys = {0};
     for (size_t index = 0; index < value_member_count(data); index++) {
-        VECTOR_PUSH(resolver->outcome->arena, &keys, data->members[index].key);
+        VECTOR_PUSH(resolver->future->arena, &keys, data->members[index].key);
     }
     Text nearest = texts_nearest(&keys, link->reference->key);
     if (nearest.length) {
@@ -229,7 +229,7 @@ static void check_key(Resolver *resolver, const Link *link, const Object *target
                    TEXT("which leaves its stringData: the live Secret keeps it, but a new install has none"));
         return;
     }
-    bool is_shell = !value_member_count(config_data(resolver->outcome->arena, target->value));
+    bool is_shell = !value_member_count(config_data(resolver->future->arena, target->value));
     Production production = producers_make(resolver->producers, target->id);
     if (!was_there && (production == PRODUCED_LIKELY || (is_shell && !resolver->facts->cluster))) {
         return;
@@ -257,13 +257,13 @@ static void check_object(Resolver *resolver, const Object *object, const Change 
     if (!reference_is_judged(object)) {
         return;
     }
-    References references = references_of(resolver->outcome->arena, object);
+    References references = references_of(resolver->future->arena, object);
     for (size_t index = 0; index < references.count; index++) {
         Link link = {object, change, &references.items[index]};
         if (link.reference->optional || link.reference->inferred) {
             continue;
         }
-        const Object *target = outcome_get(resolver->outcome, link.reference->target);
+        const Object *target = future_get(resolver->future, link.reference->target);
         if (!target) {
             check_missing(resolver, &link);
         } else if (!reference_key_is_in(link.reference, target)) {
@@ -280,11 +280,11 @@ static void check_neighbours(Resolver *resolver) {
         {"apps", "Deployment"}, {"apps", "StatefulSet"}, {"apps", "DaemonSet"}, {"batch", "CronJob"}};
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         ObjectId scope = {.group = text_of(kinds[kind][0]), .kind = text_of(kinds[kind][1])};
-        Objects live = snapshot_list(resolver->outcome->arena, resolver->facts->cluster, scope);
+        Objects live = snapshot_list(resolver->future->arena, resolver->facts->cluster, scope);
         for (size_t index = 0; index < live.count; index++) {
             const Object *object = live.items[index];
-            if (!outcome_planned(resolver->outcome, object->id) &&
-                !outcome_removes(resolver->outcome, object->id) &&
+            if (!future_planned(resolver->future, object->id) &&
+                !future_removes(resolver->future, object->id) &&
                 !value_at(object->value, "metadata.ownerReferences")) {
                 check_object(resolver, object, NULL);
             }
@@ -297,8 +297,8 @@ static void check(const Facts *facts, Findings *findings) {
         return;
     }
     SCRATCH(scratch);
-    Outcome *outcome = outcome_new(scratch, facts);
-    Resolver resolver = {facts, outcome, producers_new(outcome), findings, {.arena = scratch}};
+    Future *future = future_new(scratch, facts);
+    Resolver resolver = {facts, future, producers_new(future), findings, {.arena = scratch}};
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         if (change->wanted && (!change->wanted->hook || facts_will_write(facts, change))) {
@@ -306,7 +306,7 @@ static void check(const Facts *facts, Findings *findings) {
         }
     }
     check_neighbours(&resolver);
-    dangling_services_check(outcome, findings);
+    dangling_services_check(future, findings);
 }
 
 const Rule dangling_reference_rule = {

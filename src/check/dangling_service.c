@@ -10,8 +10,8 @@
 #define RULE "dangling-reference"
 
 typedef struct Tracer {
-    Outcome *outcome;
-    Outcome *past; // the old release, as if it were the one planned
+    Future *future;
+    Future *past; // the old release, as if it were the one planned
     Findings *findings;
     bool has_custom_resources;
 } Tracer;
@@ -23,7 +23,7 @@ static const Value *pod_labels(const Object *workload) {
 // Pods that the selector meets in the cluster, and that are none of the given workloads'.
 static bool has_other_pods(Tracer *tracer, const Object *service, const Objects *replaced) {
     ObjectId scope = OBJECT_ID("", "Pod", service->id.namespace, TEXT(""));
-    Objects pods = snapshot_list(tracer->outcome->arena, tracer->outcome->facts->cluster, scope);
+    Objects pods = snapshot_list(tracer->future->arena, tracer->future->facts->cluster, scope);
     for (size_t index = 0; index < pods.count; index++) {
         bool is_other = service_selects(service, pods.items[index]);
         for (size_t old = 0; is_other && old < replaced->count; old++) {
@@ -42,17 +42,17 @@ static bool has_other_pods(Tracer *tracer, const Object *service, const Objects 
 static const Object *near_miss(Tracer *tracer, const Object *service, Member *odd) {
     const Value *selector = value_at(service->value, "spec.selector");
     for (size_t index = 0; index < value_member_count(selector); index++) {
-        Value *rest = value_copy_shallow(tracer->outcome->arena, selector);
+        Value *rest = value_copy_shallow(tracer->future->arena, selector);
         value_remove(rest, selector->members[index].key);
-        Objects found = outcome_workloads(tracer->outcome, service->id.namespace, rest);
+        Objects found = future_workloads(tracer->future, service->id.namespace, rest);
         if (found.count && value_get(pod_labels(found.items[0]), selector->members[index].key)) {
             *odd = selector->members[index];
             return found.items[0];
         }
     }
     // With one label there is no rest to go by, so the name decides.
-    const Object *namesake = outcome_planned(
-        tracer->outcome, OBJECT_ID("apps", "Deployment", service->id.namespace, service->id.name));
+    const Object *namesake = future_planned(
+        tracer->future, OBJECT_ID("apps", "Deployment", service->id.namespace, service->id.name));
     if (namesake && value_member_count(selector) == 1 &&
         value_get(pod_labels(namesake), selector->members[0].key)) {
         *odd = selector->members[0];
@@ -63,7 +63,7 @@ static const Object *near_miss(Tracer *tracer, const Object *service, Member *od
 
 // Whether the selector asks for a label that no template had or has, as controllers add to mark a leader.
 static bool wants_run_time_label(Tracer *tracer, const Value *selector, const Object *before) {
-    const Object *after = outcome_planned(tracer->outcome, before->id);
+    const Object *after = future_planned(tracer->future, before->id);
     for (size_t index = 0; after && index < value_member_count(selector); index++) {
         Text key = selector->members[index].key;
         if (!value_get(pod_labels(before), key) && !value_get(pod_labels(after), key)) {
@@ -77,7 +77,7 @@ static void check_empty_selection(Tracer *tracer, const Change *change) {
     const Object *service = change->wanted;
     const Value *selector = value_at(service->value, "spec.selector");
     const Value *old_selector = change->previous ? value_at(change->previous->value, "spec.selector") : NULL;
-    Objects before = outcome_workloads(tracer->past, service->id.namespace, old_selector);
+    Objects before = future_workloads(tracer->past, service->id.namespace, old_selector);
     Member odd = {0};
     const Object *nearest = near_miss(tracer, service, &odd);
     bool is_suspect = before.count || (nearest && change_writes(change) && !tracer->has_custom_resources);
@@ -86,8 +86,8 @@ static void check_empty_selection(Tracer *tracer, const Change *change) {
     }
     bool is_certain =
         before.count && !wants_run_time_label(tracer, selector, before.items[0]) &&
-        (outcome_planned(tracer->outcome, before.items[0]->id) ||
-         (outcome_removes(tracer->outcome, before.items[0]->id) && !tracer->has_custom_resources));
+        (future_planned(tracer->future, before.items[0]->id) ||
+         (future_removes(tracer->future, before.items[0]->id) && !tracer->has_custom_resources));
     Finding *finding =
         findings_add_about(tracer->findings, RULE, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING, service,
                            nearest ? odd.value : selector, "%s",
@@ -116,8 +116,8 @@ static Texts port_names(Arena *arena, const Objects *workloads) {
 
 static bool port_resolved_before(Tracer *tracer, const Change *change, const Value *port) {
     const Value *old_spec = change->previous ? value_at(change->previous->value, "spec") : NULL;
-    Objects before = outcome_workloads(tracer->past, change->id.namespace, value_at(old_spec, "selector"));
-    Texts names = port_names(tracer->outcome->arena, &before);
+    Objects before = future_workloads(tracer->past, change->id.namespace, value_at(old_spec, "selector"));
+    Texts names = port_names(tracer->future->arena, &before);
     const Value *ports = value_at(old_spec, "ports");
     for (size_t index = 0; before.count && index < value_length(ports); index++) {
         Text target = value_text_at(ports->items[index], "targetPort");
@@ -136,7 +136,7 @@ static void check_target_ports(Tracer *tracer, const Change *change, const Objec
         if (!value_text(target).length) {
             continue;
         }
-        names = names.count ? names : port_names(tracer->outcome->arena, selected);
+        names = names.count ? names : port_names(tracer->future->arena, selected);
         if (texts_contain(&names, target->text)) {
             continue;
         }
@@ -147,7 +147,7 @@ static void check_target_ports(Tracer *tracer, const Change *change, const Objec
         Finding *finding = findings_add_about(
             tracer->findings, RULE, resolved ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted, target,
             "sends traffic to the port %.*s, which %s does not have", TEXT_ARG(target->text),
-            object_id_describe(tracer->outcome->arena, selected->items[0]->id).data);
+            object_id_describe(tracer->future->arena, selected->items[0]->id).data);
         finding_set_label(finding, "its named ports: %.*s",
                           TEXT_ARG(text_or(text_join(finding->arena, &names, TEXT(", ")), TEXT("none"))));
         finding_set_fix(finding, "give targetPort and the container's port the same name");
@@ -160,7 +160,7 @@ static void check_service(Tracer *tracer, const Change *change) {
         text_is(value_text_at(spec, "type"), "ExternalName")) {
         return;
     }
-    Objects selected = outcome_workloads(tracer->outcome, change->id.namespace, value_at(spec, "selector"));
+    Objects selected = future_workloads(tracer->future, change->id.namespace, value_at(spec, "selector"));
     if (selected.count) {
         check_target_ports(tracer, change, &selected);
     } else {
@@ -181,7 +181,7 @@ static bool has_port(const Object *service, const Value *wanted) {
 }
 
 static void check_ingress(Tracer *tracer, const Change *change) {
-    Arena *arena = tracer->outcome->arena;
+    Arena *arena = tracer->future->arena;
     Values backends =
         value_select(arena, change->wanted->value, "spec.rules[*].http.paths[*].backend.service");
     VECTOR_PUSH(arena, &backends, value_at(change->wanted->value, "spec.defaultBackend.service"));
@@ -190,11 +190,11 @@ static void check_ingress(Tracer *tracer, const Change *change) {
         port = port ? port : value_at(backends.items[index], "port.name");
         ObjectId id =
             OBJECT_ID("", "Service", change->id.namespace, value_text_at(backends.items[index], "name"));
-        const Object *service = port ? outcome_get(tracer->outcome, id) : NULL;
+        const Object *service = port ? future_get(tracer->future, id) : NULL;
         if (!service || has_port(service, port)) {
             continue;
         }
-        const Object *previous = release_find(tracer->outcome->facts->old_release, id);
+        const Object *previous = release_find(tracer->future->facts->old_release, id);
         bool resolved = previous && has_port(previous, port);
         if (resolved || change_writes(change)) {
             Finding *finding = findings_add_about(
@@ -207,12 +207,12 @@ static void check_ingress(Tracer *tracer, const Change *change) {
     }
 }
 
-void dangling_services_check(Outcome *outcome, Findings *findings) {
-    const Facts *facts = outcome->facts;
+void dangling_services_check(Future *future, Findings *findings) {
+    const Facts *facts = future->facts;
     Release none = {0};
     Facts past = {.new_release = facts->old_release ? facts->old_release : &none};
-    Tracer tracer = {outcome, outcome_new(outcome->arena, &past), findings, false};
-    Objects all = outcome_planned_list(outcome, NULL);
+    Tracer tracer = {future, future_new(future->arena, &past), findings, false};
+    Objects all = future_planned_list(future, NULL);
     for (size_t index = 0; !tracer.has_custom_resources && index < all.count; index++) {
         const Object *object = all.items[index];
         tracer.has_custom_resources =

@@ -2,6 +2,6 @@
 // Service to its pods and their ports.
 #pragma once
 
-#include "check/outcome.h"
+#include "check/future.h"
 
-void dangling_services_check(Outcome *outcome, Findings *findings);
+void dangling_services_check(Future *future, Findings *findings);

@@ -6,7 +6,7 @@
 #define RULE "drain-blocked"
 
 typedef struct Survey {
-    Outcome *outcome;
+    Future *future;
     Table floors;  // each workload's autoscaler
     Table covered; // each workload's first budget
     Findings *findings;
@@ -14,7 +14,7 @@ typedef struct Survey {
 
 static void index_autoscalers(Survey *survey) {
     Objects scalers =
-        outcome_planned_list(survey->outcome, "HorizontalPodAutoscaler.autoscaling ScaledObject.keda.sh");
+        future_planned_list(survey->future, "HorizontalPodAutoscaler.autoscaling ScaledObject.keda.sh");
     for (size_t index = 0; index < scalers.count; index++) {
         const Value *target = value_at(scalers.items[index]->value, "spec.scaleTargetRef");
         ObjectId id = {TEXT("apps"), text_or(value_text_at(target, "kind"), TEXT("Deployment")),
@@ -30,23 +30,23 @@ static int64_t fewest_replicas(Survey *survey, const Object *workload) {
                                          value_integer_at(scaler->value, "spec.minReplicaCount", 1));
         return least > 0 && least <= INT32_MAX ? least : 1;
     }
-    const Change *change = outcome_change(survey->outcome, workload->id);
+    const Change *change = future_change(survey->future, workload->id);
     return change && change->wanted ? change_replicas(change) : pod_replicas(workload);
 }
 
 static Objects covered_workloads(Survey *survey, const Object *budget) {
-    Outcome *outcome = survey->outcome;
+    Future *future = survey->future;
     const Value *labels = value_at(budget->value, "spec.selector.matchLabels");
     Objects candidates = value_member_count(labels)
-                             ? outcome_workloads(outcome, budget->id.namespace, labels)
-                             : outcome_planned_list(outcome, "Deployment.apps StatefulSet.apps");
+                             ? future_workloads(future, budget->id.namespace, labels)
+                             : future_planned_list(future, "Deployment.apps StatefulSet.apps");
     Objects covered = {0};
     for (size_t index = 0; index < candidates.count; index++) {
         Object *workload = candidates.items[index];
         if (!workload->hook && !object_is(workload, "DaemonSet.apps Job.batch CronJob.batch") &&
             budget_selects(budget, workload->id.namespace,
                            value_at(pod_template(workload), "metadata.labels"))) {
-            VECTOR_PUSH(outcome->arena, &covered, workload);
+            VECTOR_PUSH(future->arena, &covered, workload);
         }
     }
     return covered;
@@ -54,10 +54,10 @@ static Objects covered_workloads(Survey *survey, const Object *budget) {
 
 // `plan` speaks only of what the upgrade brings about.
 static bool is_news(Survey *survey, const Object *budget, const Object *workload) {
-    const Change *change = outcome_change(survey->outcome, workload->id);
+    const Change *change = future_change(survey->future, workload->id);
     const Object *scaler = object_table_get(&survey->floors, workload->id);
-    return !survey->outcome->facts->cluster || outcome_writes(survey->outcome, budget->id) ||
-           (scaler && outcome_writes(survey->outcome, scaler->id)) || (change && change_rescales(change));
+    return !survey->future->facts->cluster || future_writes(survey->future, budget->id) ||
+           (scaler && future_writes(survey->future, scaler->id)) || (change && change_rescales(change));
 }
 
 static void check_overlap(Survey *survey, const Object *budget, const Objects *covered) {
@@ -83,13 +83,13 @@ static void check_budget(Survey *survey, const Object *budget) {
     int64_t replicas_now = 0;
     bool is_new = false;
     for (size_t index = 0; index < covered.count; index++) {
-        const Object *live = snapshot_get(survey->outcome->facts->cluster, covered.items[index]->id);
+        const Object *live = snapshot_get(survey->future->facts->cluster, covered.items[index]->id);
         replicas += fewest_replicas(survey, covered.items[index]);
         replicas_now += live ? pod_replicas(live) : 0;
         is_new = is_new || is_news(survey, budget, covered.items[index]);
     }
     // The budget may cover pods of others as well.
-    const Object *live = snapshot_get(survey->outcome->facts->cluster, budget->id);
+    const Object *live = snapshot_get(survey->future->facts->cluster, budget->id);
     int64_t others = live ? value_integer_at(live->value, "status.expectedPods", 0) - replicas_now : 0;
     replicas += others > 0 ? others : 0;
     if (!is_new || !budget_is_closed(budget, replicas)) {
@@ -101,16 +101,16 @@ static void check_budget(Survey *survey, const Object *budget) {
         limit ? limit : value_at(budget->value, "spec.minAvailable"),
         "lets none of the %lld pod%s of %s be evicted, so it will block every drain of their nodes",
         (long long)replicas, text_plural((size_t)replicas),
-        object_id_describe(survey->outcome->arena, covered.items[0]->id).data);
+        object_id_describe(survey->future->arena, covered.items[0]->id).data);
     finding_set_fix(finding, "set maxUnavailable: 1%s",
                     limit ? "" : " in place of minAvailable, or add a replica");
 }
 
 static void check(const Facts *facts, Findings *findings) {
     SCRATCH(scratch);
-    Survey survey = {outcome_new(scratch, facts), {.arena = scratch}, {.arena = scratch}, findings};
+    Survey survey = {future_new(scratch, facts), {.arena = scratch}, {.arena = scratch}, findings};
     Objects budgets =
-        outcome_list(survey.outcome, OBJECT_ID("policy", "PodDisruptionBudget", TEXT(""), TEXT("")));
+        future_list(survey.future, OBJECT_ID("policy", "PodDisruptionBudget", TEXT(""), TEXT("")));
     if (!budgets.count || facts->operation == OPERATION_STATUS) {
         return;
     }
@@ -118,7 +118,7 @@ static void check(const Facts *facts, Findings *findings) {
     for (size_t index = 0; index < budgets.count; index++) {
         ObjectId id = budgets.items[index]->id;
         // Another release of the graph speaks for its own.
-        if (release_find(facts->new_release, id) || !outcome_planned(survey.outcome, id)) {
+        if (release_find(facts->new_release, id) || !future_planned(survey.future, id)) {
             check_budget(&survey, budgets.items[index]);
         }
     }

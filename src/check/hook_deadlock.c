@@ -1,4 +1,4 @@
-#include "check/outcome.h"
+#include "check/future.h"
 
 #include "kube/hook.h"
 #include "kube/pod.h"
@@ -59,12 +59,12 @@ static void report_need(const Object *hook, const Reference *reference, const Ob
                     TEXT_ARG(reference->target.kind), TEXT_ARG(event), (long long)hook->hook->weight);
 }
 
-static void check_needs(Outcome *outcome, const Objects *hooks, const Object *hook, bool before,
+static void check_needs(Future *future, const Objects *hooks, const Object *hook, bool before,
                         Findings *findings) {
-    const Facts *facts = outcome->facts;
+    const Facts *facts = future->facts;
     Text event = facts_hook_event(facts, before);
-    References references = references_of(outcome->arena, hook);
-    Table reported = {.arena = outcome->arena};
+    References references = references_of(future->arena, hook);
+    Table reported = {.arena = future->arena};
     for (size_t index = 0; runs_at(hook, event) && index < references.count; index++) {
         const Reference *reference = &references.items[index];
         const Object *supplier = release_find(facts->new_release, reference->target);
@@ -80,7 +80,7 @@ static void check_needs(Outcome *outcome, const Objects *hooks, const Object *ho
             !reference_key_is_in(reference, supplier)) {
             continue;
         }
-        if (table_add(&reported, object_id_key(outcome->arena, reference->target))) {
+        if (table_add(&reported, object_id_key(future->arena, reference->target))) {
             report_need(hook, reference, supplier, event, findings);
         }
     }
@@ -117,11 +117,11 @@ static bool stops_proxy(Arena *arena, const Value *spec) {
     return false;
 }
 
-static void check_mesh(Outcome *outcome, const Change *change, Findings *findings) {
+static void check_mesh(Future *future, const Change *change, Findings *findings) {
     const Value *pod = pod_template(change->wanted);
-    const char *proxy = injected_proxy(outcome_namespace(outcome, change->id.namespace), pod);
+    const char *proxy = injected_proxy(future_namespace(future, change->id.namespace), pod);
     if (!proxy || value_true_at(pod, "spec.hostNetwork") ||
-        stops_proxy(outcome->arena, value_at(pod, "spec")) ||
+        stops_proxy(future->arena, value_at(pod, "spec")) ||
         value_find_item(value_at(change->admitted_pod, "spec.initContainers"), "name", text_of(proxy))) {
         return;
     }
@@ -211,13 +211,13 @@ static void check(const Facts *facts, Findings *findings) {
             VECTOR_PUSH(scratch, &running, change);
         }
     }
-    Outcome *outcome = outcome_new(scratch, facts);
+    Future *future = future_new(scratch, facts);
     for (size_t index = 0; index < running.count; index++) {
         const Object *hook = hooks.items[index];
         // Nobody waits for a hook of another kind.
         if (object_is(hook, "Job.batch Pod")) {
-            check_needs(outcome, &hooks, hook, runs_at(hook, facts_hook_event(facts, true)), findings);
-            check_mesh(outcome, running.items[index], findings);
+            check_needs(future, &hooks, hook, runs_at(hook, facts_hook_event(facts, true)), findings);
+            check_mesh(future, running.items[index], findings);
         }
         check_leftover(facts, running.items[index], findings);
         check_waiters(facts, hook, findings);

@@ -39,28 +39,28 @@ static int64_t existing_pods(const Object *workload) {
     return has_status ? value_integer_at(workload->value, "status.replicas", 0) : pod_replicas(workload);
 }
 
-static long double usage(Outcome *outcome, const Ledger *ledger, const Account *account, const Object *object,
+static long double usage(Future *future, const Ledger *ledger, const Account *account, const Object *object,
                          int64_t pods) {
     SCRATCH(scratch);
     bool is_scoped = value_at(account->quota->value, "spec.scopes") ||
                      value_at(account->quota->value, "spec.scopeSelector");
     long double own =
-        is_scoped ? 0 : quota_object_usage(account->key, object, outcome_resource(outcome, object->id));
+        is_scoped ? 0 : quota_object_usage(account->key, object, future_resource(future, object->id));
     return own + (pods ? (long double)pods * ledger_pod_cost(scratch, ledger, account, object) : 0);
 }
 
-static void book(Outcome *outcome, const Ledger *ledger, Account *account, const Changes *changes,
+static void book(Future *future, const Ledger *ledger, Account *account, const Changes *changes,
                  bool is_measured) {
     long double largest = 0;
     for (size_t index = 0; index < changes->count; index++) {
         const Change *change = changes->items[index];
-        const Object *before = outcome->facts->cluster ? change->live : change_before(change);
-        long double was = before ? usage(outcome, ledger, account, before, existing_pods(before)) : 0;
+        const Object *before = future->facts->cluster ? change->live : change_before(change);
+        long double was = before ? usage(future, ledger, account, before, existing_pods(before)) : 0;
         account->used += is_measured ? 0 : was;
         account->pruned += change->action == ACTION_DELETE ? was : 0;
         long double growth =
             change_writes(change)
-                ? usage(outcome, ledger, account, change->wanted, change_replicas(change)) - was
+                ? usage(future, ledger, account, change->wanted, change_replicas(change)) - was
                 : 0;
         account->growth += growth;
         if (growth > largest) {
@@ -70,22 +70,22 @@ static void book(Outcome *outcome, const Ledger *ledger, Account *account, const
     }
 }
 
-static void open_accounts(Outcome *outcome, Ledger *ledger, const Object *quota) {
+static void open_accounts(Future *future, Ledger *ledger, const Object *quota) {
     Changes changes = {0};
-    for (size_t index = 0; index < outcome->facts->changes.count; index++) {
-        Change *change = outcome->facts->changes.items[index];
+    for (size_t index = 0; index < future->facts->changes.count; index++) {
+        Change *change = future->facts->changes.items[index];
         if (text_equal(change->id.namespace, quota->id.namespace) && !change_object(change)->hook) {
-            VECTOR_PUSH(outcome->arena, &changes, change);
+            VECTOR_PUSH(future->arena, &changes, change);
         }
     }
-    const Object *live = snapshot_get(outcome->facts->cluster, quota->id);
+    const Object *live = snapshot_get(future->facts->cluster, quota->id);
     const Value *hard = value_at(quota->value, "spec.hard");
     for (size_t index = 0; index < value_member_count(hard); index++) {
         Account account = {.quota = quota, .key = hard->members[index].key};
         const Value *used = live ? value_get(value_at(live->value, "status.used"), account.key) : NULL;
         if (quantity_parse(hard->members[index].value, &account.hard)) {
-            book(outcome, ledger, &account, &changes, used && quantity_parse(used, &account.used));
-            VECTOR_PUSH(outcome->arena, &ledger->accounts, account);
+            book(future, ledger, &account, &changes, used && quantity_parse(used, &account.used));
+            VECTOR_PUSH(future->arena, &ledger->accounts, account);
         }
     }
 }
@@ -97,16 +97,16 @@ static Ledger *ledger_for(Table *ledgers, Text namespace) {
     return table_get(ledgers, namespace);
 }
 
-Table ledgers_of(Outcome *outcome) {
-    Table ledgers = {.arena = outcome->arena};
-    Objects ranges = outcome_list(outcome, OBJECT_ID("", "LimitRange", TEXT(""), TEXT("")));
+Table ledgers_of(Future *future) {
+    Table ledgers = {.arena = future->arena};
+    Objects ranges = future_list(future, OBJECT_ID("", "LimitRange", TEXT(""), TEXT("")));
     for (size_t index = 0; index < ranges.count; index++) {
         Ledger *ledger = ledger_for(&ledgers, ranges.items[index]->id.namespace);
-        VECTOR_PUSH(outcome->arena, &ledger->ranges, ranges.items[index]);
+        VECTOR_PUSH(future->arena, &ledger->ranges, ranges.items[index]);
     }
-    Objects quotas = outcome_list(outcome, OBJECT_ID("", "ResourceQuota", TEXT(""), TEXT("")));
+    Objects quotas = future_list(future, OBJECT_ID("", "ResourceQuota", TEXT(""), TEXT("")));
     for (size_t index = 0; index < quotas.count; index++) {
-        open_accounts(outcome, ledger_for(&ledgers, quotas.items[index]->id.namespace), quotas.items[index]);
+        open_accounts(future, ledger_for(&ledgers, quotas.items[index]->id.namespace), quotas.items[index]);
     }
     return ledgers;
 }

@@ -2,7 +2,7 @@
 // is counted, so the use is a lower bound.
 #pragma once
 
-#include "check/outcome.h"
+#include "check/future.h"
 
 typedef struct Account {
     const Object *quota;
@@ -20,7 +20,7 @@ typedef struct Ledger {
 } Ledger;
 
 // A table from namespace to Ledger, for those that have a quota or a LimitRange.
-Table ledgers_of(Outcome *outcome);
+Table ledgers_of(Future *future);
 
 // What one of the workload's pods takes from the account.
 long double ledger_pod_cost(Arena *arena, const Ledger *ledger, const Account *account,

@@ -1,7 +1,7 @@
 #include "check/lost_controller.h"
 
+#include "check/future.h"
 #include "check/grants.h"
-#include "check/outcome.h"
 #include "kube/pod.h"
 
 // One that the control plane does not remove by itself.
@@ -18,17 +18,17 @@ static Text foreign_finalizer(const Object *object) {
     return TEXT("");
 }
 
-static bool may_update(Outcome *outcome, const Table *accounts, const Object *workload, ObjectId id) {
+static bool may_update(Future *future, const Table *accounts, const Object *workload, ObjectId id) {
     const Grants *grants = object_table_get(accounts, pod_account(workload));
-    Text resource = outcome_resource(outcome, id);
+    Text resource = future_resource(future, id);
     return grants_allow(grants, TEXT("update"), id.group, resource, id.namespace) ||
            grants_allow(grants, TEXT("patch"), id.group, resource, id.namespace);
 }
 
 // The departing workload that could remove the finalizer, where no remaining one can. Its rights tell; where
 // they are not in the release, that the kind's definition leaves with it.
-static const Object *lost_controller(Outcome *outcome, const Table *before, const Table *after, ObjectId id) {
-    const Facts *facts = outcome->facts;
+static const Object *lost_controller(Future *future, const Table *before, const Table *after, ObjectId id) {
+    const Facts *facts = future->facts;
     const Object *entitled = NULL;
     const Object *departing = NULL;
     bool any_stays = false;
@@ -37,13 +37,13 @@ static const Object *lost_controller(Outcome *outcome, const Table *before, cons
         if (!object_id_is(change->id, "Deployment.apps StatefulSet.apps DaemonSet.apps")) {
             continue;
         }
-        if (change->wanted && may_update(outcome, after, change->wanted, id)) {
+        if (change->wanted && may_update(future, after, change->wanted, id)) {
             return NULL;
         }
         any_stays = any_stays || change->wanted;
         if (change->action == ACTION_DELETE) {
             departing = change->previous;
-            entitled = may_update(outcome, before, departing, id) ? departing : entitled;
+            entitled = may_update(future, before, departing, id) ? departing : entitled;
         }
     }
     bool was_ours = release_find_definition(facts->old_release, id.group, id.kind) != NULL;
@@ -52,7 +52,7 @@ static const Object *lost_controller(Outcome *outcome, const Table *before, cons
 
 void lost_controller_check(const Facts *facts, Findings *findings) {
     SCRATCH(scratch);
-    Outcome *outcome = outcome_new(scratch, facts);
+    Future *future = future_new(scratch, facts);
     Table kinds = {.arena = scratch};
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
@@ -63,7 +63,7 @@ void lost_controller_check(const Facts *facts, Findings *findings) {
         }
         Table before = grants_of(scratch, facts->old_release);
         Table after = grants_of(scratch, facts->new_release);
-        const Object *controller = lost_controller(outcome, &before, &after, change->id);
+        const Object *controller = lost_controller(future, &before, &after, change->id);
         if (controller) {
             Finding *finding = findings_add_about(
                 findings, "stuck-finalizer", SEVERITY_WARNING, change->previous, NULL,

@@ -6,8 +6,8 @@
 #define RULE "pod-admission"
 
 // Whether the pod may be changed on its way in, or be exempt, in a way that only the server knows.
-static bool may_be_mended(Outcome *outcome, const Objects *configurations, const Object *workload) {
-    AdmissionRequest request = admission_of_pod(outcome, workload);
+static bool may_be_mended(Future *future, const Objects *configurations, const Object *workload) {
+    AdmissionRequest request = admission_of_pod(future, workload);
     for (size_t index = 0; index < configurations->count; index++) {
         const Object *configuration = configurations->items[index];
         const Value *webhooks = text_starts_with(configuration->id.kind, TEXT("Mutating"))
@@ -27,30 +27,30 @@ static bool is_idle(const Object *workload) {
            value_true_at(workload->value, "spec.suspend");
 }
 
-static bool tightens(Outcome *outcome, Text namespace) {
-    const Change *change = outcome_change(outcome, OBJECT_ID("", "Namespace", TEXT(""), namespace));
+static bool tightens(Future *future, Text namespace) {
+    const Change *change = future_change(future, OBJECT_ID("", "Namespace", TEXT(""), namespace));
     const Object *before = change && change_writes(change) ? change_before(change) : NULL;
     return before && !text_equal(pod_security_level(before->value),
-                                 pod_security_level(outcome_namespace(outcome, namespace)));
+                                 pod_security_level(future_namespace(future, namespace)));
 }
 
-static void check_standards(Outcome *outcome, const Objects *configurations, const Change *change,
+static void check_standards(Future *future, const Objects *configurations, const Change *change,
                             Findings *findings) {
-    const Value *namespace = outcome_namespace(outcome, change->id.namespace);
+    const Value *namespace = future_namespace(future, change->id.namespace);
     bool is_refused = admission_refusal_cause(&change->pod_refusal) == REFUSED_POD_SECURITY;
     bool starts = change_starts_pods(change);
     if (!is_refused && (!pod_security_level(namespace).length || change->admitted_pod ||
-                        !(starts || tightens(outcome, change->id.namespace)))) {
+                        !(starts || tightens(future, change->id.namespace)))) {
         return;
     }
     const Object *workload = change->wanted;
-    Violations violations = pod_security_violations(outcome->arena, pod_template(workload), namespace,
-                                                    outcome->facts->kube_minor);
+    Violations violations =
+        pod_security_violations(future->arena, pod_template(workload), namespace, future->facts->kube_minor);
     if (!violations.count && !is_refused) {
         return;
     }
     bool is_certain =
-        starts && !is_idle(workload) && (is_refused || !may_be_mended(outcome, configurations, workload));
+        starts && !is_idle(workload) && (is_refused || !may_be_mended(future, configurations, workload));
     Finding *finding =
         findings_add_about(findings, RULE, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING, workload,
                            violations.count ? violations.items[0].node : pod_spec(workload),
@@ -59,7 +59,7 @@ static void check_standards(Outcome *outcome, const Objects *configurations, con
                            TEXT_ARG(text_or(pod_security_level(namespace), TEXT("that is the default"))));
     Texts steps = {0};
     for (size_t index = 0; index < violations.count; index++) {
-        VECTOR_PUSH(outcome->arena, &steps, violations.items[index].detail);
+        VECTOR_PUSH(future->arena, &steps, violations.items[index].detail);
     }
     finding->fix = steps.count ? text_join(finding->arena, &steps, TEXT(",\n"))
                                : TEXT("set the fields that the server names");
@@ -83,14 +83,14 @@ static bool changes_policies(const Facts *facts) {
     return false;
 }
 
-static void check_trial(Outcome *outcome, const Change *change, Findings *findings) {
+static void check_trial(Future *future, const Change *change, Findings *findings) {
     RefusalCause cause = admission_refusal_cause(&change->pod_refusal);
     if ((cause != REFUSED_POLICY && cause != REFUSED_INVALID) || findings_fault(findings, change->id)) {
         return;
     }
-    const Change *account = outcome_change(outcome, pod_account(change->wanted));
+    const Change *account = future_change(future, pod_account(change->wanted));
     bool is_stale =
-        cause == REFUSED_POLICY && (changes_policies(outcome->facts) || (account && change_writes(account)));
+        cause == REFUSED_POLICY && (changes_policies(future->facts) || (account && change_writes(account)));
     Finding *finding = findings_add_about(
         findings, RULE, is_stale || is_idle(change->wanted) ? SEVERITY_WARNING : SEVERITY_ERROR,
         change->wanted, pod_spec(change->wanted), "cannot create its pods: %.*s",
@@ -104,14 +104,14 @@ static void check_trial(Outcome *outcome, const Change *change, Findings *findin
 
 static void check(const Facts *facts, Findings *findings) {
     SCRATCH(scratch);
-    Outcome *outcome = outcome_new(scratch, facts);
-    Objects configurations = admission_configurations(outcome);
+    Future *future = future_new(scratch, facts);
+    Objects configurations = admission_configurations(future);
     for (size_t index = 0; facts->operation != OPERATION_STATUS && index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         if (change->wanted && pod_template(change->wanted) &&
             (!change->wanted->hook || facts_will_write(facts, change))) {
-            check_standards(outcome, &configurations, change, findings);
-            check_trial(outcome, change, findings);
+            check_standards(future, &configurations, change, findings);
+            check_trial(future, change, findings);
         }
     }
 }

@@ -7,17 +7,17 @@
 #include <ctype.h>
 
 struct Producers {
-    Outcome *outcome;
+    Future *future;
     bool is_indexed;
     Table names;     // of what may be made
     Table prefixes;  // names of objects whose controllers name their products after them
     Table resources; // that a role may create
 };
 
-Producers *producers_new(Outcome *outcome) {
-    Producers *producers = ARENA_NEW(outcome->arena, Producers);
-    Table empty = {.arena = outcome->arena};
-    *producers = (Producers){.outcome = outcome, .names = empty, .prefixes = empty, .resources = empty};
+Producers *producers_new(Future *future) {
+    Producers *producers = ARENA_NEW(future->arena, Producers);
+    Table empty = {.arena = future->arena};
+    *producers = (Producers){.future = future, .names = empty, .prefixes = empty, .resources = empty};
     return producers;
 }
 
@@ -40,7 +40,7 @@ static void add_words(Table *words, const Value *value) {
 }
 
 static void add_selected(Producers *producers, const Value *root, const char *pattern) {
-    Values found = value_select(producers->outcome->arena, root, pattern);
+    Values found = value_select(producers->future->arena, root, pattern);
     for (size_t index = 0; index < found.count; index++) {
         add_words(&producers->names, found.items[index]);
     }
@@ -54,7 +54,7 @@ static void index_role(Producers *producers, const Value *rules) {
         if (creates || value_has_text(verbs, TEXT("update")) || value_has_text(verbs, TEXT("patch"))) {
             add_words(&producers->names, names);
         }
-        Texts resources = value_texts(producers->outcome->arena, value_at(rules->items[index], "resources"));
+        Texts resources = value_texts(producers->future->arena, value_at(rules->items[index], "resources"));
         for (size_t item = 0; creates && !names && item < resources.count; item++) {
             table_add(&producers->resources, resources.items[item]);
         }
@@ -78,7 +78,7 @@ static bool asks_for_certificate(const Object *ingress) {
 }
 
 static void index_object(Producers *producers, const Object *object) {
-    Arena *arena = producers->outcome->arena;
+    Arena *arena = producers->future->arena;
     if (may_write(object)) {
         add_selected(producers, pod_spec(object), "containers[*].command");
         add_selected(producers, pod_spec(object), "containers[*].args");
@@ -120,10 +120,10 @@ static bool is_named_after(const Table *owners, Text name) {
 }
 
 Production producers_make(Producers *producers, ObjectId id) {
-    Arena *arena = producers->outcome->arena;
+    Arena *arena = producers->future->arena;
     if (!producers->is_indexed) {
         producers->is_indexed = true;
-        Objects all = outcome_planned_list(producers->outcome, NULL);
+        Objects all = future_planned_list(producers->future, NULL);
         for (size_t index = 0; index < all.count; index++) {
             index_object(producers, all.items[index]);
         }

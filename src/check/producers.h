@@ -1,7 +1,7 @@
 // Whether something in the releases may make an object, or fill it in, while they run.
 #pragma once
 
-#include "check/outcome.h"
+#include "check/future.h"
 
 typedef enum Production {
     PRODUCED_NEVER,
@@ -12,6 +12,6 @@ typedef enum Production {
 typedef struct Producers Producers;
 
 // Costs nothing until it is asked.
-Producers *producers_new(Outcome *outcome);
+Producers *producers_new(Future *future);
 
 Production producers_make(Producers *producers, ObjectId id);

@@ -49,17 +49,17 @@ static void check_totals(const Facts *facts, const Ledger *ledger, Findings *fin
 }
 
 // A Job needs room for one pod at a time.
-static void check_job(Outcome *outcome, const Ledger *ledger, const Change *change, Findings *findings) {
+static void check_job(Future *future, const Ledger *ledger, const Change *change, Findings *findings) {
     const Hook *hook = change->wanted->hook;
-    bool is_first = hook && texts_contain(&hook->events, facts_hook_event(outcome->facts, true));
+    bool is_first = hook && texts_contain(&hook->events, facts_hook_event(future->facts, true));
     for (size_t index = 0; index < ledger->accounts.count; index++) {
         const Account *account = &ledger->accounts.items[index];
-        long double cost = ledger_pod_cost(outcome->arena, ledger, account, change->wanted);
+        long double cost = ledger_pod_cost(future->arena, ledger, account, change->wanted);
         long double others = is_first ? 0
                              : hook   ? account->growth - account->pruned
                                       : fminl(account->growth, 0);
-        bool is_in_force = !is_first || !outcome_planned(outcome, account->quota->id) ||
-                           !outcome_writes(outcome, account->quota->id);
+        bool is_in_force = !is_first || !future_planned(future, account->quota->id) ||
+                           !future_writes(future, account->quota->id);
         if (cost > 0 && is_in_force && account_exceeds(account, account->used + others + cost)) {
             report_excess(account, change, account->used + others + cost, SEVERITY_ERROR, findings);
             return;
@@ -67,8 +67,8 @@ static void check_job(Outcome *outcome, const Ledger *ledger, const Change *chan
     }
 }
 
-static Text limits_fault(Outcome *outcome, const Ledger *ledger, const Change *change) {
-    Arena *arena = outcome->arena;
+static Text limits_fault(Future *future, const Ledger *ledger, const Change *change) {
+    Arena *arena = future->arena;
     const Value *spec = limit_ranges_apply(arena, pod_spec(change->wanted), &ledger->ranges);
     for (size_t index = 0; index < ledger->ranges.count; index++) {
         Text breach = limit_range_breach(arena, spec, ledger->ranges.items[index]);
@@ -90,13 +90,13 @@ static Text limits_fault(Outcome *outcome, const Ledger *ledger, const Change *c
     return TEXT("");
 }
 
-static void check_limits(Outcome *outcome, const Ledger *ledger, const Change *change, Findings *findings) {
+static void check_limits(Future *future, const Ledger *ledger, const Change *change, Findings *findings) {
     RefusalCause cause = admission_refusal_cause(&change->pod_refusal);
     // A pod that got as far as the quota's totals has passed the rest.
     if (change->admitted_pod || cause == REFUSED_QUOTA_EXCEEDED) {
         return;
     }
-    Text fault = ledger ? limits_fault(outcome, ledger, change) : TEXT("");
+    Text fault = ledger ? limits_fault(future, ledger, change) : TEXT("");
     fault = cause == REFUSED_LIMITS ? text_or(fault, admission_refusal_reason(&change->pod_refusal)) : fault;
     if (!fault.length) {
         return;
@@ -104,7 +104,7 @@ static void check_limits(Outcome *outcome, const Ledger *ledger, const Change *c
     // A LimitRange that could not be read may supply what seems to be missing.
     ObjectId ranges = OBJECT_ID("", "LimitRange", change->id.namespace, TEXT(""));
     bool is_certain = cause == REFUSED_LIMITS ||
-                      snapshot_presence(outcome->facts->cluster, ranges) == PRESENCE_ABSENT ||
+                      snapshot_presence(future->facts->cluster, ranges) == PRESENCE_ABSENT ||
                       (ledger && ledger->ranges.count);
     is_certain = is_certain && value_integer_at(change->wanted->value, "spec.replicas", 1) != 0;
     Finding *finding = findings_add_about(findings, RULE, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING,
@@ -116,10 +116,10 @@ static void check_limits(Outcome *outcome, const Ledger *ledger, const Change *c
         text_shell_word(finding->arena, change->id.namespace).data);
 }
 
-static void check_refusal(Outcome *outcome, const Change *change, const Table *faulted, Findings *findings) {
+static void check_refusal(Future *future, const Change *change, const Table *faulted, Findings *findings) {
     RefusalCause cause = admission_refusal_cause(&change->refusal);
     if ((cause != REFUSED_QUOTA_EXCEEDED && cause != REFUSED_LIMITS) ||
-        table_get(faulted, change->id.namespace) || outcome_changes_limits(outcome, change->id.namespace)) {
+        table_get(faulted, change->id.namespace) || future_changes_limits(future, change->id.namespace)) {
         return;
     }
     Finding *finding =
@@ -134,8 +134,8 @@ static void check(const Facts *facts, Findings *findings) {
         return;
     }
     SCRATCH(scratch);
-    Outcome *outcome = outcome_new(scratch, facts);
-    Table ledgers = ledgers_of(outcome);
+    Future *future = future_new(scratch, facts);
+    Table ledgers = ledgers_of(future);
     Table faulted = {.arena = scratch};
     for (size_t index = 0; index < ledgers.count; index++) {
         size_t count = findings->count;
@@ -150,15 +150,15 @@ static void check(const Facts *facts, Findings *findings) {
             continue;
         }
         const Ledger *ledger = table_get(&ledgers, change->id.namespace);
-        check_refusal(outcome, change, &faulted, findings);
+        check_refusal(future, change, &faulted, findings);
         if (change_starts_pods(change)) {
-            check_limits(outcome, ledger, change, findings);
+            check_limits(future, ledger, change, findings);
         }
         bool runs_once = object_is(change->wanted, "Job.batch") ||
                          (change->wanted->hook && object_is(change->wanted, "Pod"));
         if (ledger && runs_once && change_starts_pods(change) && !table_get(&faulted, change->id.namespace) &&
             !value_true_at(change->wanted->value, "spec.suspend")) {
-            check_job(outcome, ledger, change, findings);
+            check_job(future, ledger, change, findings);
         }
     }
 }

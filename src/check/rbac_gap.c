@@ -35,14 +35,14 @@ static void report_denied(const AccessFacts *access, const Permission *denied, F
                     text_join(arena, &verbs, TEXT(",")).data, text_shell_word(arena, resource).data);
 }
 
-static void check_user(Outcome *outcome, Findings *findings) {
-    const Facts *facts = outcome->facts;
-    Table places = {.arena = outcome->arena};
+static void check_user(Future *future, Findings *findings) {
+    const Facts *facts = future->facts;
+    Table places = {.arena = future->arena};
     for (size_t index = 0; facts->access && index < facts->access->denied.count; index++) {
         const Permission *denied = &facts->access->denied.items[index];
         if (table_add(
                 &places,
-                object_id_key(outcome->arena,
+                object_id_key(future->arena,
                               (ObjectId){denied->id.group, denied->id.kind, denied->id.namespace, {0}}))) {
             report_denied(facts->access, denied, findings);
         }
@@ -64,16 +64,16 @@ static void check_user(Outcome *outcome, Findings *findings) {
     }
     if (facts->access && facts->access->unread.count) {
         findings_add(findings, RULE, SEVERITY_NOTE, "some checks were left out, because you may not read %s",
-                     texts_abridge(outcome->arena, &facts->access->unread).data);
+                     texts_abridge(future->arena, &facts->access->unread).data);
     }
 }
 
 static void check(const Facts *facts, Findings *findings) {
     SCRATCH(scratch);
-    Outcome *outcome = outcome_new(scratch, facts);
-    check_user(outcome, findings);
+    Future *future = future_new(scratch, facts);
+    check_user(future, findings);
     if (facts->operation != OPERATION_STATUS && !facts->new_release->incomplete) {
-        account_rights_check(outcome, findings);
+        account_rights_check(future, findings);
     }
 }
 

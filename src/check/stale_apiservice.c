@@ -1,4 +1,4 @@
-#include "check/outcome.h"
+#include "check/future.h"
 
 #define RULE "stale-apiservice"
 
@@ -18,66 +18,66 @@ static const Change *first_dependent(const Facts *facts, Text group) {
     return NULL;
 }
 
-static bool is_being_mended(Outcome *outcome, const Object *service, ObjectId backend) {
-    const Object *planned = outcome_planned(outcome, backend);
-    Objects servers = outcome_workloads(outcome, backend.namespace,
-                                        planned ? value_at(planned->value, "spec.selector") : NULL);
+static bool is_being_mended(Future *future, const Object *service, ObjectId backend) {
+    const Object *planned = future_planned(future, backend);
+    Objects servers = future_workloads(future, backend.namespace,
+                                       planned ? value_at(planned->value, "spec.selector") : NULL);
     for (size_t index = 0; index < servers.count; index++) {
-        if (outcome_writes(outcome, servers.items[index]->id)) {
+        if (future_writes(future, servers.items[index]->id)) {
             return true;
         }
     }
-    return outcome_writes(outcome, backend) || outcome_writes(outcome, service->id);
+    return future_writes(future, backend) || future_writes(future, service->id);
 }
 
-static Text fault_of(Outcome *outcome, const Object *service, ObjectId backend, bool *is_brief) {
-    const char *name = object_id_describe(outcome->arena, backend).data;
-    if (outcome_removes(outcome, backend)) {
-        return text_format(outcome->arena, "stays, but the upgrade deletes its backend, %s", name);
+static Text fault_of(Future *future, const Object *service, ObjectId backend, bool *is_brief) {
+    const char *name = object_id_describe(future->arena, backend).data;
+    if (future_removes(future, backend)) {
+        return text_format(future->arena, "stays, but the upgrade deletes its backend, %s", name);
     }
-    if (outcome_writes(outcome, service->id) && outcome_lacks(outcome, backend)) {
-        return text_format(outcome->arena, "points at %s, which does not exist", name);
+    if (future_writes(future, service->id) && future_lacks(future, backend)) {
+        return text_format(future->arena, "points at %s, which does not exist", name);
     }
-    const Object *live = snapshot_get(outcome->facts->cluster, service->id);
+    const Object *live = snapshot_get(future->facts->cluster, service->id);
     const Value *available = live ? object_condition(live->value, "Available") : NULL;
-    if (!text_is(value_text_at(available, "status"), "False") || is_being_mended(outcome, service, backend)) {
+    if (!text_is(value_text_at(available, "status"), "False") || is_being_mended(future, service, backend)) {
         return TEXT("");
     }
     *is_brief =
         !text_starts_with(value_text_at(available, "reason"), TEXT("Service")) &&
-        outcome->facts->cluster->time - time_parse(value_text_at(available, "lastTransitionTime")) < BRIEF;
-    return text_format(outcome->arena, "is not available: %.*s",
+        future->facts->cluster->time - time_parse(value_text_at(available, "lastTransitionTime")) < BRIEF;
+    return text_format(future->arena, "is not available: %.*s",
                        TEXT_ARG(value_text_at(available, "message")));
 }
 
-static void check_service(Outcome *outcome, const Object *service, Findings *findings) {
+static void check_service(Future *future, const Object *service, Findings *findings) {
     const Value *named = value_at(service->value, "spec.service");
     ObjectId backend =
         OBJECT_ID("", "Service", value_text_at(named, "namespace"), value_text_at(named, "name"));
     bool is_brief = false;
-    Text fault = backend.name.length ? fault_of(outcome, service, backend, &is_brief) : TEXT("");
+    Text fault = backend.name.length ? fault_of(future, service, backend, &is_brief) : TEXT("");
     if (!fault.length) {
         return;
     }
-    const Change *dependent = first_dependent(outcome->facts, value_text_at(service->value, "spec.group"));
+    const Change *dependent = first_dependent(future->facts, value_text_at(service->value, "spec.group"));
     Severity severity = dependent ? SEVERITY_ERROR : is_brief ? SEVERITY_NOTE : SEVERITY_WARNING;
     Finding *finding = findings_add_about(findings, RULE, severity, service, named, "%.*s", TEXT_ARG(fault));
     if (dependent) {
         finding_add_evidence(
             finding, dependent->wanted ? "%s is served by it" : "the deletion of %s would never finish",
-            object_id_describe(outcome->arena, dependent->id).data);
+            object_id_describe(future->arena, dependent->id).data);
     }
     finding_set_fix(finding, "restore its backend, or if it is orphaned: kubectl delete %s",
-                    object_id_argument(outcome->arena, service->id).data);
+                    object_id_argument(future->arena, service->id).data);
 }
 
 static void check(const Facts *facts, Findings *findings) {
     SCRATCH(scratch);
-    Outcome *outcome = outcome_new(scratch, facts);
+    Future *future = future_new(scratch, facts);
     Objects services =
-        outcome_list(outcome, OBJECT_ID("apiregistration.k8s.io", "APIService", TEXT(""), TEXT("")));
+        future_list(future, OBJECT_ID("apiregistration.k8s.io", "APIService", TEXT(""), TEXT("")));
     for (size_t index = 0; facts->operation != OPERATION_STATUS && index < services.count; index++) {
-        check_service(outcome, services.items[index], findings);
+        check_service(future, services.items[index], findings);
     }
 }
 

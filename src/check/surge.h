@@ -1,7 +1,7 @@
 // Whether a rolling update needs an extra pod before an old one may go, and where that pod could run.
 #pragma once
 
-#include "check/outcome.h"
+#include "check/future.h"
 #include "kube/placement.h"
 
 bool surge_is_needed(const Change *change);

@@ -18,18 +18,18 @@ static Finding *report(const Change *change, Severity severity, const Value *nod
     return finding;
 }
 
-static Objects known_nodes(Outcome *outcome, bool *are_all) {
+static Objects known_nodes(Future *future, bool *are_all) {
     ObjectId scope = OBJECT_ID("", "Node", TEXT(""), TEXT(""));
-    *are_all = snapshot_presence(outcome->facts->cluster, scope) == PRESENCE_ABSENT;
-    return snapshot_list(outcome->arena, outcome->facts->cluster, scope);
+    *are_all = snapshot_presence(future->facts->cluster, scope) == PRESENCE_ABSENT;
+    return snapshot_list(future->arena, future->facts->cluster, scope);
 }
 
 // ReadWriteOnce is per node, and binds only storage that has to be attached.
-static bool may_be_attached_elsewhere(Outcome *outcome, const Change *change, ObjectId claim_id) {
-    const Snapshot *cluster = outcome->facts->cluster;
+static bool may_be_attached_elsewhere(Future *future, const Change *change, ObjectId claim_id) {
+    const Snapshot *cluster = future->facts->cluster;
     const Value *spec = pod_spec(change->wanted);
     bool are_all = false;
-    Objects nodes = known_nodes(outcome, &are_all);
+    Objects nodes = known_nodes(future, &are_all);
     if ((are_all && nodes.count <= 1) || value_at(spec, "nodeName") ||
         value_at(spec, "affinity.podAffinity") ||
         value_get(value_at(spec, "nodeSelector"), TEXT("kubernetes.io/hostname"))) {
@@ -42,14 +42,14 @@ static bool may_be_attached_elsewhere(Outcome *outcome, const Change *change, Ob
     return !value_at(source, "hostPath") && !value_at(source, "local") && !value_at(source, "nfs");
 }
 
-static bool check_claims(Outcome *outcome, const Change *change, Findings *findings) {
+static bool check_claims(Future *future, const Change *change, Findings *findings) {
     Values names =
-        value_select(outcome->arena, pod_spec(change->wanted), "volumes[*].persistentVolumeClaim.claimName");
+        value_select(future->arena, pod_spec(change->wanted), "volumes[*].persistentVolumeClaim.claimName");
     const Value *old_volumes = value_at(pod_spec(change_before(change)), "volumes");
     for (size_t index = 0; index < names.count; index++) {
         ObjectId id =
             OBJECT_ID("", "PersistentVolumeClaim", change->id.namespace, value_text(names.items[index]));
-        const Object *claim = outcome_get(outcome, id);
+        const Object *claim = future_get(future, id);
         const Value *modes = claim ? value_at(claim->value, "spec.accessModes") : NULL;
         if (value_length(modes) != 1 ||
             !value_find_item(old_volumes, "persistentVolumeClaim.claimName", id.name)) {
@@ -58,8 +58,8 @@ static bool check_claims(Outcome *outcome, const Change *change, Findings *findi
         bool is_exclusive = value_has_text(modes, TEXT("ReadWriteOncePod"));
         if (is_exclusive ||
             (value_has_text(modes, TEXT("ReadWriteOnce")) && object_is(change->wanted, "Deployment.apps") &&
-             may_be_attached_elsewhere(outcome, change, id))) {
-            Text reason = text_format(outcome->arena, "both need the claim %.*s, which only one %s can use",
+             may_be_attached_elsewhere(future, change, id))) {
+            Text reason = text_format(future->arena, "both need the claim %.*s, which only one %s can use",
                                       TEXT_ARG(id.name), is_exclusive ? "pod" : "node");
             report(change, is_exclusive ? SEVERITY_ERROR : SEVERITY_WARNING, names.items[index], reason,
                    findings);
@@ -69,8 +69,8 @@ static bool check_claims(Outcome *outcome, const Change *change, Findings *findi
     return false;
 }
 
-static bool check_quota(Outcome *outcome, const Ledger *ledger, const Change *change, Findings *findings) {
-    Arena *arena = outcome->arena;
+static bool check_quota(Future *future, const Ledger *ledger, const Change *change, Findings *findings) {
+    Arena *arena = future->arena;
     for (size_t index = 0; ledger && index < ledger->accounts.count; index++) {
         const Account *account = &ledger->accounts.items[index];
         long double cost = ledger_pod_cost(arena, ledger, account, change->wanted);
@@ -137,8 +137,8 @@ static bool may_get_room(const Facts *facts, const Change *change, const Berth *
     return false;
 }
 
-static void check_unseen_nodes(Outcome *outcome, const Change *change, Findings *findings) {
-    Obstacle rivalry = own_rivalry(outcome->arena, change);
+static void check_unseen_nodes(Future *future, const Change *change, Findings *findings) {
+    Obstacle rivalry = own_rivalry(future->arena, change);
     if (rivalry.kind != OBSTACLE_PORT && rivalry.kind != OBSTACLE_ANTI_AFFINITY) {
         return;
     }
@@ -149,54 +149,54 @@ static void check_unseen_nodes(Outcome *outcome, const Change *change, Findings 
         (value_at(spec, "nodeName") &&
          value_equal(value_at(spec, "nodeName"), value_at(pod_spec(change_before(change)), "nodeName")));
     Text reason =
-        is_pinned ? text_format(outcome->arena, "%s keeps the two off the node that they must share", cause)
-                  : text_format(outcome->arena, "because of %s the new one needs a spare node: %lld in all",
+        is_pinned ? text_format(future->arena, "%s keeps the two off the node that they must share", cause)
+                  : text_format(future->arena, "because of %s the new one needs a spare node: %lld in all",
                                 cause, (long long)change_replicas(change) + 1);
     report(change, is_pinned ? SEVERITY_ERROR : SEVERITY_WARNING, NULL, reason, findings);
 }
 
-static void check_nodes(Outcome *outcome, const Change *change, Findings *findings) {
+static void check_nodes(Future *future, const Change *change, Findings *findings) {
     bool exclusive = false;
     bool are_all = false;
     if (!surge_competes(change, &exclusive)) {
         return;
     }
-    Objects nodes = known_nodes(outcome, &are_all);
+    Objects nodes = known_nodes(future, &are_all);
     if (object_is(change->wanted, "DaemonSet.apps") || (!are_all && !nodes.count)) {
         if (exclusive) {
-            check_unseen_nodes(outcome, change, findings);
+            check_unseen_nodes(future, change, findings);
         }
         return;
     }
     SCRATCH(scratch);
-    Berth berth = are_all ? surge_find_berth(scratch, outcome->facts->cluster, change) : (Berth){0};
+    Berth berth = are_all ? surge_find_berth(scratch, future->facts->cluster, change) : (Berth){0};
     if (berth.is_found || berth.unread.count || !berth.node || !berth.eligible) {
         return;
     }
     Text reason = text_format(scratch, "no node takes an extra one: %.*s %.*s", TEXT_ARG(berth.node->id.name),
                               TEXT_ARG(berth.obstacle.detail));
     Finding *finding =
-        report(change, may_get_room(outcome->facts, change, &berth) ? SEVERITY_WARNING : SEVERITY_ERROR, NULL,
+        report(change, may_get_room(future->facts, change, &berth) ? SEVERITY_WARNING : SEVERITY_ERROR, NULL,
                reason, findings);
     finding_add_evidence(finding, "%zu of %zu nodes would take the pod if they were empty", berth.eligible,
                          nodes.count);
 }
 
 // Anti-affinity that turns from preferred to required leaves pods without a place, whatever the strategy.
-static bool check_domains(Outcome *outcome, const Change *change, Findings *findings) {
+static bool check_domains(Future *future, const Change *change, Findings *findings) {
     Object pod = {.id = change->id, .value = pod_template(change->wanted)};
     const Value *terms = surge_anti_affinity(pod.value);
     if (!terms || !change->live || surge_anti_affinity(pod_template(change->live))) {
         return false;
     }
     bool are_all = false;
-    Objects nodes = known_nodes(outcome, &are_all);
+    Objects nodes = known_nodes(future, &are_all);
     for (size_t index = 0; are_all && index < value_length(terms); index++) {
         Text key = value_text_at(terms->items[index], "topologyKey");
-        Table domains = {.arena = outcome->arena};
+        Table domains = {.arena = future->arena};
         for (size_t node = 0; node < nodes.count; node++) {
             Text domain = value_text(value_get(value_at(nodes.items[node]->value, "metadata.labels"), key));
-            if (placement_obstacle(outcome->arena, pod.value, pod.id.namespace, nodes.items[node], NULL)
+            if (placement_obstacle(future->arena, pod.value, pod.id.namespace, nodes.items[node], NULL)
                     .kind == OBSTACLE_NONE) {
                 table_add(&domains, domain);
             }
@@ -222,17 +222,17 @@ static void check(const Facts *facts, Findings *findings) {
         return;
     }
     SCRATCH(scratch);
-    Outcome *outcome = outcome_new(scratch, facts);
-    Table ledgers = ledgers_of(outcome);
+    Future *future = future_new(scratch, facts);
+    Table ledgers = ledgers_of(future);
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         if (change->action != ACTION_UPDATE || !change_starts_pods(change) ||
-            check_domains(outcome, change, findings)) {
+            check_domains(future, change, findings)) {
             continue;
         }
-        if (surge_is_needed(change) && !check_claims(outcome, change, findings) &&
-            !check_quota(outcome, table_get(&ledgers, change->id.namespace), change, findings)) {
-            check_nodes(outcome, change, findings);
+        if (surge_is_needed(change) && !check_claims(future, change, findings) &&
+            !check_quota(future, table_get(&ledgers, change->id.namespace), change, findings)) {
+            check_nodes(future, change, findings);
         }
     }
 }

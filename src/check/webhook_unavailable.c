@@ -9,7 +9,7 @@
 
 // One webhook, of a configuration or a CRD that will exist.
 typedef struct Subject {
-    Outcome *outcome;
+    Future *future;
     Findings *findings;
     const Object *holder;
     const Value *webhook;
@@ -34,7 +34,7 @@ static bool serves_port(const Object *service, int64_t port) {
 }
 
 static bool loses_server(const Subject *subject, const Object *service) {
-    const Changes *changes = &subject->outcome->facts->changes;
+    const Changes *changes = &subject->future->facts->changes;
     for (size_t index = 0; !subject->servers.count && index < changes->count; index++) {
         if (changes->items[index]->action == ACTION_DELETE && pod_replicas(changes->items[index]->previous) &&
             service_selects(service, changes->items[index]->previous)) {
@@ -47,45 +47,45 @@ static bool loses_server(const Subject *subject, const Object *service) {
 // Whether the plan starts, mends or moves the backend, so that its state today says nothing.
 static bool is_being_mended(const Subject *subject) {
     for (size_t index = 0; index < subject->servers.count; index++) {
-        const Change *change = outcome_change(subject->outcome, subject->servers.items[index]->id);
+        const Change *change = future_change(subject->future, subject->servers.items[index]->id);
         if (!change || change_writes(change)) {
             return true;
         }
     }
-    return outcome_writes(subject->outcome, subject->backend);
+    return future_writes(subject->future, subject->backend);
 }
 
 static Fault backend_fault(const Subject *subject) {
-    Outcome *outcome = subject->outcome;
-    const char *name = object_id_describe(outcome->arena, subject->backend).data;
-    const Object *service = outcome_get(outcome, subject->backend);
-    bool is_written = outcome_writes(outcome, subject->holder->id);
-    if (outcome_removes(outcome, subject->backend)) {
-        return (Fault){text_format(outcome->arena, "the upgrade deletes %s", name), true};
+    Future *future = subject->future;
+    const char *name = object_id_describe(future->arena, subject->backend).data;
+    const Object *service = future_get(future, subject->backend);
+    bool is_written = future_writes(future, subject->holder->id);
+    if (future_removes(future, subject->backend)) {
+        return (Fault){text_format(future->arena, "the upgrade deletes %s", name), true};
     }
     if (!service) {
-        return outcome_lacks(outcome, subject->backend)
-                   ? (Fault){text_format(outcome->arena, "%s does not exist", name), is_written}
+        return future_lacks(future, subject->backend)
+                   ? (Fault){text_format(future->arena, "%s does not exist", name), is_written}
                    : (Fault){0};
     }
     int64_t port = webhook_backend_port(subject->webhook);
     if (!serves_port(service, port)) {
-        return (Fault){text_format(outcome->arena, "%s has no port %lld", name, (long long)port),
-                       is_written || outcome_writes(outcome, subject->backend)};
+        return (Fault){text_format(future->arena, "%s has no port %lld", name, (long long)port),
+                       is_written || future_writes(future, subject->backend)};
     }
     if (loses_server(subject, service)) {
-        return (Fault){text_format(outcome->arena, "the upgrade deletes the pods behind %s", name), true};
+        return (Fault){text_format(future->arena, "the upgrade deletes the pods behind %s", name), true};
     }
     if (value_at(service->value, "spec.selector") && !is_being_mended(subject) &&
-        service_ready_endpoints(outcome->facts->cluster, subject->backend) == 0) {
-        return (Fault){text_format(outcome->arena, "%s has no ready pod", name), is_written};
+        service_ready_endpoints(future->facts->cluster, subject->backend) == 0) {
+        return (Fault){text_format(future->arena, "%s has no ready pod", name), is_written};
     }
     return (Fault){0};
 }
 
 static void advise(const Subject *subject, Finding *finding) {
     Arena *arena = finding->arena;
-    if (outcome_removes(subject->outcome, subject->backend)) {
+    if (future_removes(subject->future, subject->backend)) {
         finding_set_fix(finding,
                         "keep the backend, or remove the webhook with it (see: kubectl get %s -o yaml)",
                         object_id_argument(arena, subject->holder->id).data);
@@ -98,7 +98,7 @@ static void advise(const Subject *subject, Finding *finding) {
 
 // Whether the server has just shown that it gets past the webhook, whatever we make of its backend.
 static bool is_disproved(const Subject *subject, const Intercepted *found) {
-    return !outcome_writes(subject->outcome, subject->holder->id) &&
+    return !future_writes(subject->future, subject->holder->id) &&
            (found->is_pod ? found->change->admitted_pod != NULL : found->change->accepted);
 }
 
@@ -110,14 +110,14 @@ static bool check_backend(const Subject *subject) {
     Finding *finding = NULL;
     if (fault.is_caused_now) {
         // A configuration that a controller made may be removed by it too, and pods may be on their way.
-        bool is_ours = outcome_planned(subject->outcome, subject->holder->id) ||
-                       outcome_change(subject->outcome, subject->holder->id);
+        bool is_ours = future_planned(subject->future, subject->holder->id) ||
+                       future_change(subject->future, subject->holder->id);
         finding = findings_add_about(subject->findings, RULE, is_ours ? SEVERITY_ERROR : SEVERITY_WARNING,
                                      subject->holder, value_at(subject->webhook, "clientConfig.service"),
                                      "will refuse every request that needs %s: %s", subject->title.data,
                                      fault.detail.data);
     } else {
-        Intercepted found = admission_first_intercepted(subject->outcome, subject->holder, subject->webhook);
+        Intercepted found = admission_first_intercepted(subject->future, subject->holder, subject->webhook);
         if (found.certainty == INTERCEPTS_NEVER || is_disproved(subject, &found)) {
             return false;
         }
@@ -125,7 +125,7 @@ static bool check_backend(const Subject *subject) {
             subject->findings, RULE, found.certainty == INTERCEPTS_SURELY ? SEVERITY_ERROR : SEVERITY_WARNING,
             change_object(found.change), NULL, "%s %s of %s cannot answer: %s",
             found.is_pod ? "will get no pods, because" : "will be refused, because", subject->title.data,
-            object_id_describe(subject->outcome->arena, subject->holder->id).data, fault.detail.data);
+            object_id_describe(subject->future->arena, subject->holder->id).data, fault.detail.data);
     }
     advise(subject, finding);
     return true;
@@ -134,20 +134,20 @@ static bool check_backend(const Subject *subject) {
 static void check_own_pods(const Subject *subject) {
     for (size_t index = 0; index < subject->servers.count; index++) {
         const Object *server = subject->servers.items[index];
-        AdmissionRequest request = admission_of_pod(subject->outcome, server);
+        AdmissionRequest request = admission_of_pod(subject->future, server);
         if (webhook_intercepts(subject->holder, subject->webhook, &request) != INTERCEPTS_SURELY ||
-            !(outcome_writes(subject->outcome, server->id) ||
-              outcome_writes(subject->outcome, subject->holder->id))) {
+            !(future_writes(subject->future, server->id) ||
+              future_writes(subject->future, subject->holder->id))) {
             continue;
         }
-        const Change *change = outcome_change(subject->outcome, server->id);
+        const Change *change = future_change(subject->future, server->id);
         bool all_stop = change && change->action == ACTION_UPDATE && change_starts_pods(change) &&
                         text_is(value_text_at(server->value, "spec.strategy.type"), "Recreate");
         Finding *finding = findings_add_about(
             subject->findings, RULE, all_stop ? SEVERITY_ERROR : SEVERITY_WARNING, subject->holder,
             subject->webhook,
             "intercepts the pods of its own backend, %s: once they are down, none can start",
-            object_id_describe(subject->outcome->arena, server->id).data);
+            object_id_describe(subject->future->arena, server->id).data);
         finding_set_fix(finding,
                         "leave the backend's pods out with a namespaceSelector or an objectSelector");
         return;
@@ -156,9 +156,9 @@ static void check_own_pods(const Subject *subject) {
 
 // Helm writes custom resources after webhook configurations; kubectl keeps the order of the files.
 static void check_race(const Subject *subject) {
-    const Facts *facts = subject->outcome->facts;
+    const Facts *facts = subject->future->facts;
     const Change *server =
-        subject->servers.count ? outcome_change(subject->outcome, subject->servers.items[0]->id) : NULL;
+        subject->servers.count ? future_change(subject->future, subject->servers.items[0]->id) : NULL;
     if (facts->deployer != DEPLOYER_ANY || !server || server->action != ACTION_CREATE) {
         return;
     }
@@ -170,7 +170,7 @@ static void check_race(const Subject *subject) {
                                                                     : is_registered;
         AdmissionRequest request;
         if (is_later && change != server && change->wanted && !change->wanted->hook &&
-            admission_of_change(subject->outcome, change, &request) &&
+            admission_of_change(subject->future, change, &request) &&
             webhook_intercepts(subject->holder, subject->webhook, &request) == INTERCEPTS_SURELY) {
             Finding *finding =
                 findings_add_about(subject->findings, RULE, SEVERITY_WARNING, change->wanted, NULL,
@@ -195,8 +195,8 @@ static const Value *same_webhook(const Object *holder, const Value *webhook) {
 }
 
 static bool check_bundle(const Subject *subject) {
-    Arena *arena = subject->outcome->arena;
-    const Change *change = outcome_change(subject->outcome, subject->holder->id);
+    Arena *arena = subject->future->arena;
+    const Change *change = future_change(subject->future, subject->holder->id);
     if (!change || change->action != ACTION_UPDATE) {
         return false;
     }
@@ -209,7 +209,7 @@ static bool check_bundle(const Subject *subject) {
     bool is_injected =
         !text_equal(current, trusted_bundle(arena, same_webhook(change->previous, subject->webhook)));
     const Change *server =
-        subject->servers.count ? outcome_change(subject->outcome, subject->servers.items[0]->id) : NULL;
+        subject->servers.count ? future_change(subject->future, subject->servers.items[0]->id) : NULL;
     if (!is_injected && (!server || change_starts_pods(server))) {
         return false;
     }
@@ -225,23 +225,23 @@ static bool check_bundle(const Subject *subject) {
     return true;
 }
 
-static Subject subject_of(Outcome *outcome, const Object *holder, const Value *webhook, Findings *findings) {
+static Subject subject_of(Future *future, const Object *holder, const Value *webhook, Findings *findings) {
     Subject subject = {
-        outcome, findings, holder, webhook, TEXT("its conversion webhook"), webhook_backend(webhook), {0}};
+        future, findings, holder, webhook, TEXT("its conversion webhook"), webhook_backend(webhook), {0}};
     if (value_at(webhook, "name")) {
         subject.title =
-            text_format(outcome->arena, "the webhook %.*s", TEXT_ARG(value_text_at(webhook, "name")));
+            text_format(future->arena, "the webhook %.*s", TEXT_ARG(value_text_at(webhook, "name")));
     }
-    const Object *service = outcome_get(outcome, subject.backend);
+    const Object *service = future_get(future, subject.backend);
     if (service) {
         subject.servers =
-            outcome_workloads(outcome, subject.backend.namespace, value_at(service->value, "spec.selector"));
+            future_workloads(future, subject.backend.namespace, value_at(service->value, "spec.selector"));
     }
     return subject;
 }
 
 // `spoken` holds the names of the webhooks whose failing dry runs need no other word.
-static void check_configuration(Outcome *outcome, const Object *configuration, Table *backends, Table *spoken,
+static void check_configuration(Future *future, const Object *configuration, Table *backends, Table *spoken,
                                 Findings *findings) {
     const Value *webhooks = value_at(configuration->value, "webhooks");
     size_t count = findings->count;
@@ -251,7 +251,7 @@ static void check_configuration(Outcome *outcome, const Object *configuration, T
             !value_length(value_at(webhook, "rules"))) {
             continue;
         }
-        Subject subject = subject_of(outcome, configuration, webhook, findings);
+        Subject subject = subject_of(future, configuration, webhook, findings);
         bool is_reported = object_table_get(backends, subject.backend) || check_backend(&subject);
         if (is_reported) {
             object_table_put(backends, subject.backend, backends);
@@ -266,19 +266,18 @@ static void check_configuration(Outcome *outcome, const Object *configuration, T
     }
 }
 
-static void check_conversion(Outcome *outcome, const Object *definition, Table *backends,
-                             Findings *findings) {
+static void check_conversion(Future *future, const Object *definition, Table *backends, Findings *findings) {
     const Value *webhook = definition_conversion_webhook(definition->value);
     if (!webhook_backend(webhook).name.length ||
         value_length(value_at(definition->value, "spec.versions")) < 2 ||
         object_table_get(backends, webhook_backend(webhook))) {
         return;
     }
-    Subject subject = subject_of(outcome, definition, webhook, findings);
+    Subject subject = subject_of(future, definition, webhook, findings);
     if (backend_fault(&subject).is_caused_now && check_backend(&subject)) {
         object_table_put(backends, subject.backend, backends);
         // CRDs are often installed ahead of their operator, and only a second version calls the webhook.
-        if (!outcome_removes(outcome, subject.backend)) {
+        if (!future_removes(future, subject.backend)) {
             findings->items[findings->count - 1]->severity = SEVERITY_WARNING;
         }
     }
@@ -325,17 +324,17 @@ static void check(const Facts *facts, Findings *findings) {
         return;
     }
     SCRATCH(scratch);
-    Outcome *outcome = outcome_new(scratch, facts);
+    Future *future = future_new(scratch, facts);
     Table backends = {.arena = scratch};
     Table spoken = {.arena = scratch};
-    Objects configurations = admission_configurations(outcome);
+    Objects configurations = admission_configurations(future);
     for (size_t index = 0; index < configurations.count; index++) {
-        check_configuration(outcome, configurations.items[index], &backends, &spoken, findings);
+        check_configuration(future, configurations.items[index], &backends, &spoken, findings);
     }
-    Objects definitions = outcome_list(
-        outcome, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), TEXT("")));
+    Objects definitions = future_list(
+        future, OBJECT_ID("apiextensions.k8s.io", "CustomResourceDefinition", TEXT(""), TEXT("")));
     for (size_t index = 0; index < definitions.count; index++) {
-        check_conversion(outcome, definitions.items[index], &backends, findings);
+        check_conversion(future, definitions.items[index], &backends, findings);
     }
     pass_over_changed(facts, &spoken);
     for (size_t index = 0; facts->cluster && index < facts->changes.count; index++) {

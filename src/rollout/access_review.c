@@ -84,8 +84,8 @@ static void need(Question *question, const char *verb, Text resource, ObjectId i
     VECTOR_PUSH(question->arena, &question->permissions, (Permission){verb, resource, id, change});
 }
 
-static void need_for_change(Question *question, Outcome *outcome, const Change *change) {
-    bool writes = facts_will_write(outcome->facts, change);
+static void need_for_change(Question *question, Future *future, const Change *change) {
+    bool writes = facts_will_write(future->facts, change);
     const Hook *hook = writes ? change->wanted->hook : NULL;
     bool deletes = hook ? hook_has_policy(hook, "hook-succeeded") ||
                               (change->live && hook_has_policy(hook, "before-hook-creation"))
@@ -93,7 +93,7 @@ static void need_for_change(Question *question, Outcome *outcome, const Change *
     if (!deletes && (!writes || change->accepted)) {
         return;
     }
-    Text resource = text_copy(question->arena, outcome_resource(outcome, change->id));
+    Text resource = text_copy(question->arena, future_resource(future, change->id));
     if (deletes) {
         need(question, "delete", resource, change->id, change);
     }
@@ -106,8 +106,8 @@ static void need_for_change(Question *question, Outcome *outcome, const Change *
     }
 }
 
-void access_review_start(Arena *arena, Api *api, Outcome *outcome, AccessFacts *access) {
-    const Facts *facts = outcome->facts;
+void access_review_start(Arena *arena, Api *api, Future *future, AccessFacts *access) {
+    const Facts *facts = future->facts;
     Question *question = ARENA_NEW(arena, Question);
     *question = (Question){arena, api, access, ASKS_EVERYTHING, {0}};
     ObjectId record = OBJECT_ID("", "Secret", facts->new_release->namespace, TEXT(""));
@@ -117,7 +117,7 @@ void access_review_start(Arena *arena, Api *api, Outcome *outcome, AccessFacts *
         need(question, verbs[index], TEXT("secrets"), record, NULL);
     }
     for (size_t index = 0; index < facts->changes.count; index++) {
-        need_for_change(question, outcome, facts->changes.items[index]);
+        need_for_change(question, future, facts->changes.items[index]);
     }
     ask(question);
 }

@@ -60,8 +60,8 @@ static Value *owners_of(Arena *arena, const Object *workload) {
 }
 
 // What does not exist yet is left out, since the server would look no further.
-static Value *pod_of(Arena *arena, Outcome *outcome, const Change *change) {
-    const Snapshot *cluster = outcome->facts->cluster;
+static Value *pod_of(Arena *arena, Future *future, const Change *change) {
+    const Snapshot *cluster = future->facts->cluster;
     Object sent = *change->wanted;
     sent.value = change->body ? change->body : sent.value;
     const Value *template = pod_template(&sent);
@@ -97,17 +97,16 @@ static Text shape_of(Arena *arena, const Object *workload) {
 }
 
 // Whether today's admission is what the pods will meet.
-static bool is_telling(Outcome *outcome, Text namespace) {
+static bool is_telling(Future *future, Text namespace) {
     ObjectId id = OBJECT_ID("", "Namespace", TEXT(""), namespace);
-    return !outcome_writes(outcome, id) &&
-           snapshot_presence(outcome->facts->cluster, id) != PRESENCE_ABSENT &&
-           !outcome_changes_limits(outcome, namespace);
+    return !future_writes(future, id) && snapshot_presence(future->facts->cluster, id) != PRESENCE_ABSENT &&
+           !future_changes_limits(future, namespace);
 }
 
-void pod_trials_send(Arena *arena, Api *api, Outcome *outcome) {
-    const Facts *facts = outcome->facts;
+void pod_trials_send(Arena *arena, Api *api, Future *future) {
+    const Facts *facts = future->facts;
     const ApiKind *pods = discovery_find(facts->cluster->discovery, TEXT(""), TEXT(""), TEXT("Pod"));
-    Table shapes = {.arena = outcome->arena};
+    Table shapes = {.arena = future->arena};
     size_t sent = 0;
     for (size_t index = 0; pods && sent < MOST_TRIALS && index < facts->changes.count; index++) {
         Change *change = facts->changes.items[index];
@@ -116,8 +115,8 @@ void pod_trials_send(Arena *arena, Api *api, Outcome *outcome) {
             (object_is(change->wanted, "Pod") && !change->wanted->hook)) {
             continue;
         }
-        bool is_novel = table_add(&shapes, shape_of(outcome->arena, change->wanted));
-        if ((!is_novel && sent >= MOST_ALIKE) || !is_telling(outcome, change->id.namespace)) {
+        bool is_novel = table_add(&shapes, shape_of(future->arena, change->wanted));
+        if ((!is_novel && sent >= MOST_ALIKE) || !is_telling(future, change->id.namespace)) {
             continue;
         }
         SCRATCH(scratch);
@@ -128,7 +127,7 @@ void pod_trials_send(Arena *arena, Api *api, Outcome *outcome) {
                           .method = "POST",
                           .path = text_format(scratch, "%s?dryRun=All",
                                               api_path(scratch, pods, change->id.namespace, TEXT("")).data),
-                          .body = json_text(scratch, pod_of(scratch, outcome, change)),
+                          .body = json_text(scratch, pod_of(scratch, future, change)),
                           // A webhook that is down answers 500, and is not worth waiting for.
                           .patience = 1,
                           .done = on_answer,

@@ -22,7 +22,7 @@ enum {
 typedef struct Survey {
     Arena *arena;
     Reader *reader;
-    Outcome *outcome;
+    Future *future;
     Table needed; // what a rule is the poorer without, as scopes
     Changes surging;
 } Survey;
@@ -40,7 +40,7 @@ static void note_need(Survey *survey, ObjectId id) {
 }
 
 static void get(Survey *survey, ObjectId id) {
-    if (!outcome_planned(survey->outcome, id)) {
+    if (!future_planned(survey->future, id)) {
         note_need(survey, id);
         reader_get(survey->reader, id);
     }
@@ -72,7 +72,7 @@ static void read_references(Survey *survey, const Change *change) {
 static void read_selected(Survey *survey, const Change *change) {
     Value *selector = value_at(change->wanted->value, "spec.selector");
     if (value_member_count(selector) &&
-        !outcome_workloads(survey->outcome, change->id.namespace, selector).count) {
+        !future_workloads(survey->future, change->id.namespace, selector).count) {
         Value *wrapped = value_new_map(survey->arena);
         value_set(survey->arena, wrapped, "matchLabels", selector);
         reader_list_some(survey->reader, scope_of("", "Pod", change->id.namespace),
@@ -142,7 +142,7 @@ static void read_for_write(Survey *survey, Change *change) {
 }
 
 static void read_first(Survey *survey) {
-    const Facts *facts = survey->outcome->facts;
+    const Facts *facts = survey->future->facts;
     for (size_t index = 0; index < facts->changes.count; index++) {
         Change *change = facts->changes.items[index];
         if (facts_will_write(facts, change)) {
@@ -168,11 +168,11 @@ static void read_backend(Survey *survey, const Object *configuration, const Valu
     if (!backend.name.length || !webhook_fails_closed(configuration, webhook)) {
         return;
     }
-    Intercepted found = admission_first_intercepted(survey->outcome, configuration, webhook);
+    Intercepted found = admission_first_intercepted(survey->future, configuration, webhook);
     if (found.change && found.change->id.namespace.length) {
         reader_get(survey->reader, OBJECT_ID("", "Namespace", TEXT(""), found.change->id.namespace));
     }
-    if (found.change || outcome_writes(survey->outcome, configuration->id)) {
+    if (found.change || future_writes(survey->future, configuration->id)) {
         get(survey, backend);
         list(survey, scope_of("discovery.k8s.io", "EndpointSlice", backend.namespace),
              text_format(survey->arena, "kubernetes.io/service-name=%.*s", TEXT_ARG(backend.name)),
@@ -183,7 +183,7 @@ static void read_backend(Survey *survey, const Object *configuration, const Valu
 // A claim's volume tells whether it binds a pod to a node, and a volume may serve a class that does not
 // exist.
 static void read_volumes(Survey *survey) {
-    const Snapshot *cluster = survey->outcome->facts->cluster;
+    const Snapshot *cluster = survey->future->facts->cluster;
     for (size_t index = 0; index < survey->surging.count; index++) {
         const Change *change = survey->surging.items[index];
         Values names = value_select(survey->arena, pod_spec(change->wanted),
@@ -206,7 +206,7 @@ static void read_volumes(Survey *survey) {
 }
 
 static void read_second(Survey *survey) {
-    Objects configurations = admission_configurations(survey->outcome);
+    Objects configurations = admission_configurations(survey->future);
     for (size_t index = 0; index < configurations.count; index++) {
         const Value *webhooks = value_at(configurations.items[index]->value, "webhooks");
         for (size_t item = 0; item < value_length(webhooks); item++) {
@@ -218,7 +218,7 @@ static void read_second(Survey *survey) {
 
 // The pods of a few more nodes, for the extra pods that have no place yet.
 static Texts read_nodes(Survey *survey, size_t most) {
-    const Snapshot *cluster = survey->outcome->facts->cluster;
+    const Snapshot *cluster = survey->future->facts->cluster;
     ObjectId pods = scope_of("", "Pod", TEXT(""));
     Texts nodes = {0};
     if (snapshot_presence(cluster, scope_of("", "Node", TEXT(""))) != PRESENCE_ABSENT ||
@@ -262,7 +262,7 @@ static void note_unread(Arena *arena, const Survey *survey, AccessFacts *access)
     for (size_t index = 0; index < survey->needed.count; index++) {
         const ObjectId *id = survey->needed.entries[index].value;
         if (reader_refusal(survey->reader, *id).status) {
-            Text what = text_format(arena, "%.*s%s%.*s", TEXT_ARG(outcome_resource(survey->outcome, *id)),
+            Text what = text_format(arena, "%.*s%s%.*s", TEXT_ARG(future_resource(survey->future, *id)),
                                     id->namespace.length ? " in " : "", TEXT_ARG(id->namespace));
             if (!texts_contain(&access->unread, what)) {
                 VECTOR_PUSH(arena, &access->unread, what);
@@ -286,16 +286,16 @@ bool surroundings_read(Arena *arena, Api *api, Reader *reader, Facts *facts, boo
         return true;
     }
     SCRATCH(scratch);
-    Survey survey = {scratch, reader, outcome_new(scratch, facts), {.arena = scratch}, {0}};
+    Survey survey = {scratch, reader, future_new(scratch, facts), {.arena = scratch}, {0}};
     AccessFacts *access = ARENA_NEW(arena, AccessFacts);
     facts->access = access;
-    access_review_start(arena, api, survey.outcome, access);
+    access_review_start(arena, api, survey.future, access);
     read_first(&survey);
     if (!reader_finish(reader, error)) {
         return false;
     }
     if (try_pods) {
-        pod_trials_send(arena, api, survey.outcome);
+        pod_trials_send(arena, api, survey.future);
     }
     read_second(&survey);
     if (!read_in_rounds(&survey, error)) {

@@ -1,41 +1,41 @@
-#include "check/outcome.h"
+#include "check/future.h"
 
 #include "kube/hook.h"
 #include "kube/pod.h"
 #include "kube/selector.h"
 
-Outcome *outcome_new(Arena *arena, const Facts *facts) {
-    Outcome *outcome = ARENA_NEW(arena, Outcome);
-    *outcome =
-        (Outcome){.arena = arena, .facts = facts, .changes = {.arena = arena}, .workloads = {.arena = arena}};
-    return outcome;
+Future *future_new(Arena *arena, const Facts *facts) {
+    Future *future = ARENA_NEW(arena, Future);
+    *future =
+        (Future){.arena = arena, .facts = facts, .changes = {.arena = arena}, .workloads = {.arena = arena}};
+    return future;
 }
 
-static void index_changes(Outcome *outcome) {
-    const Changes *changes = &outcome->facts->changes;
+static void index_changes(Future *future) {
+    const Changes *changes = &future->facts->changes;
     for (size_t index = 0; index < changes->count; index++) {
         Change *change = changes->items[index];
         if (!change->wanted || change->wanted->role != ROLE_HOOK) {
-            object_table_put(&outcome->changes, change->id, change);
+            object_table_put(&future->changes, change->id, change);
         }
     }
 }
 
-const Change *outcome_change(Outcome *outcome, ObjectId id) {
-    if (!outcome->has_changes) {
-        outcome->has_changes = true;
-        index_changes(outcome);
+const Change *future_change(Future *future, ObjectId id) {
+    if (!future->has_changes) {
+        future->has_changes = true;
+        index_changes(future);
     }
-    return object_table_get(&outcome->changes, id);
+    return object_table_get(&future->changes, id);
 }
 
-bool outcome_removes(Outcome *outcome, ObjectId id) {
-    const Change *change = release_find(outcome->facts->old_release, id) ? outcome_change(outcome, id) : NULL;
-    return change && change->action == ACTION_DELETE && !outcome_planned(outcome, id);
+bool future_removes(Future *future, ObjectId id) {
+    const Change *change = release_find(future->facts->old_release, id) ? future_change(future, id) : NULL;
+    return change && change->action == ACTION_DELETE && !future_planned(future, id);
 }
 
-bool outcome_writes(Outcome *outcome, ObjectId id) {
-    const Change *change = outcome_change(outcome, id);
+bool future_writes(Future *future, ObjectId id) {
+    const Change *change = future_change(future, id);
     return change && change_writes(change);
 }
 
@@ -47,61 +47,61 @@ static const Release *release_at(const Facts *facts, size_t index) {
     return facts->graph && facts->graph->count ? facts->graph->items[index] : facts->new_release;
 }
 
-const Object *outcome_planned(const Outcome *outcome, ObjectId id) {
-    const Object *found = release_find(outcome->facts->new_release, id);
-    for (size_t index = 0; !found && index < release_count(outcome->facts); index++) {
-        found = release_find(release_at(outcome->facts, index), id);
+const Object *future_planned(const Future *future, ObjectId id) {
+    const Object *found = release_find(future->facts->new_release, id);
+    for (size_t index = 0; !found && index < release_count(future->facts); index++) {
+        found = release_find(release_at(future->facts, index), id);
     }
     return found;
 }
 
-const Object *outcome_get(Outcome *outcome, ObjectId id) {
-    const Object *planned = outcome_planned(outcome, id);
-    if (planned || outcome_removes(outcome, id)) {
+const Object *future_get(Future *future, ObjectId id) {
+    const Object *planned = future_planned(future, id);
+    if (planned || future_removes(future, id)) {
         return planned;
     }
-    const Facts *facts = outcome->facts;
+    const Facts *facts = future->facts;
     return facts->cluster ? snapshot_get(facts->cluster, id) : release_find(facts->old_release, id);
 }
 
-bool outcome_lacks(Outcome *outcome, ObjectId id) {
-    if (outcome_planned(outcome, id) || outcome->facts->new_release->incomplete) {
+bool future_lacks(Future *future, ObjectId id) {
+    if (future_planned(future, id) || future->facts->new_release->incomplete) {
         return false;
     }
-    return outcome_removes(outcome, id) || snapshot_presence(outcome->facts->cluster, id) == PRESENCE_ABSENT;
+    return future_removes(future, id) || snapshot_presence(future->facts->cluster, id) == PRESENCE_ABSENT;
 }
 
-Objects outcome_planned_list(const Outcome *outcome, const char *kinds) {
+Objects future_planned_list(const Future *future, const char *kinds) {
     Objects found = {0};
-    for (size_t release = 0; release < release_count(outcome->facts); release++) {
-        const Objects *objects = &release_at(outcome->facts, release)->objects;
+    for (size_t release = 0; release < release_count(future->facts); release++) {
+        const Objects *objects = &release_at(future->facts, release)->objects;
         for (size_t index = 0; index < objects->count; index++) {
             if (!kinds || object_is(objects->items[index], kinds)) {
-                VECTOR_PUSH(outcome->arena, &found, objects->items[index]);
+                VECTOR_PUSH(future->arena, &found, objects->items[index]);
             }
         }
     }
     return found;
 }
 
-Objects outcome_list(Outcome *outcome, ObjectId scope) {
+Objects future_list(Future *future, ObjectId scope) {
     Objects found = {0};
-    for (size_t release = 0; release < release_count(outcome->facts); release++) {
-        const Objects *objects = &release_at(outcome->facts, release)->objects;
+    for (size_t release = 0; release < release_count(future->facts); release++) {
+        const Objects *objects = &release_at(future->facts, release)->objects;
         for (size_t index = 0; index < objects->count; index++) {
             Object *object = objects->items[index];
             if (text_equal(object->id.kind, scope.kind) && text_equal(object->id.group, scope.group) &&
                 object->role != ROLE_HOOK &&
                 (!scope.namespace.length || text_equal(object->id.namespace, scope.namespace))) {
-                VECTOR_PUSH(outcome->arena, &found, object);
+                VECTOR_PUSH(future->arena, &found, object);
             }
         }
     }
-    Objects live = snapshot_list(outcome->arena, outcome->facts->cluster, scope);
+    Objects live = snapshot_list(future->arena, future->facts->cluster, scope);
     for (size_t index = 0; index < live.count; index++) {
         ObjectId id = live.items[index]->id;
-        if (!outcome_planned(outcome, id) && !outcome_removes(outcome, id)) {
-            VECTOR_PUSH(outcome->arena, &found, live.items[index]);
+        if (!future_planned(future, id) && !future_removes(future, id)) {
+            VECTOR_PUSH(future->arena, &found, live.items[index]);
         }
     }
     return found;
@@ -111,33 +111,33 @@ static ObjectId label_key(Text namespace, const Member *label) {
     return (ObjectId){.kind = label->key, .namespace = namespace, .name = value_text(label->value)};
 }
 
-static void index_workloads(Outcome *outcome) {
-    Objects all = outcome_planned_list(outcome, NULL);
+static void index_workloads(Future *future) {
+    Objects all = future_planned_list(future, NULL);
     for (size_t index = 0; index < all.count; index++) {
         Object *object = all.items[index];
         const Value *labels =
             object->role == ROLE_HOOK ? NULL : value_at(pod_template(object), "metadata.labels");
         for (size_t label = 0; label < value_member_count(labels); label++) {
             ObjectId key = label_key(object->id.namespace, &labels->members[label]);
-            Objects *holders = object_table_get(&outcome->workloads, key);
+            Objects *holders = object_table_get(&future->workloads, key);
             if (!holders) {
-                holders = ARENA_NEW(outcome->arena, Objects);
-                object_table_put(&outcome->workloads, key, holders);
+                holders = ARENA_NEW(future->arena, Objects);
+                object_table_put(&future->workloads, key, holders);
             }
-            VECTOR_PUSH(outcome->arena, holders, object);
+            VECTOR_PUSH(future->arena, holders, object);
         }
     }
 }
 
-Objects outcome_workloads(Outcome *outcome, Text namespace, const Value *labels) {
-    if (!outcome->has_workloads) {
-        outcome->has_workloads = true;
-        index_workloads(outcome);
+Objects future_workloads(Future *future, Text namespace, const Value *labels) {
+    if (!future->has_workloads) {
+        future->has_workloads = true;
+        index_workloads(future);
     }
     const Objects *rarest = NULL;
     for (size_t index = 0; index < value_member_count(labels); index++) {
         const Objects *holders =
-            object_table_get(&outcome->workloads, label_key(namespace, &labels->members[index]));
+            object_table_get(&future->workloads, label_key(namespace, &labels->members[index]));
         if (!holders) {
             return (Objects){0};
         }
@@ -146,7 +146,7 @@ Objects outcome_workloads(Outcome *outcome, Text namespace, const Value *labels)
     Objects found = {0};
     for (size_t index = 0; rarest && index < rarest->count; index++) {
         if (selector_map_matches(labels, value_at(pod_template(rarest->items[index]), "metadata.labels"))) {
-            VECTOR_PUSH(outcome->arena, &found, rarest->items[index]);
+            VECTOR_PUSH(future->arena, &found, rarest->items[index]);
         }
     }
     return found;
@@ -170,18 +170,18 @@ static Value *with_foreign_marks(Arena *arena, const Object *planned, const Chan
     return merged;
 }
 
-const Value *outcome_namespace(Outcome *outcome, Text name) {
+const Value *future_namespace(Future *future, Text name) {
     ObjectId id = OBJECT_ID("", "Namespace", TEXT(""), name);
-    const Object *found = outcome_get(outcome, id);
-    const Change *change = found && outcome->facts->cluster ? outcome_change(outcome, id) : NULL;
+    const Object *found = future_get(future, id);
+    const Change *change = found && future->facts->cluster ? future_change(future, id) : NULL;
     if (change && change->live && change->wanted) {
-        return with_foreign_marks(outcome->arena, change->wanted, change);
+        return with_foreign_marks(future->arena, change->wanted, change);
     }
     return found ? found->value : NULL;
 }
 
-bool outcome_changes_limits(const Outcome *outcome, Text namespace) {
-    const Changes *changes = &outcome->facts->changes;
+bool future_changes_limits(const Future *future, Text namespace) {
+    const Changes *changes = &future->facts->changes;
     for (size_t index = 0; index < changes->count; index++) {
         const Change *change = changes->items[index];
         if ((change_writes(change) || change_deletes(change)) &&
@@ -193,8 +193,8 @@ bool outcome_changes_limits(const Outcome *outcome, Text namespace) {
     return false;
 }
 
-Text outcome_resource(const Outcome *outcome, ObjectId id) {
-    const Facts *facts = outcome->facts;
+Text future_resource(const Future *future, ObjectId id) {
+    const Facts *facts = future->facts;
     const ApiKind *served =
         discovery_find(facts->cluster ? facts->cluster->discovery : NULL, id.group, TEXT(""), id.kind);
     if (served) {
@@ -206,7 +206,7 @@ Text outcome_resource(const Outcome *outcome, ObjectId id) {
             return value_text_at(definition->value, "spec.names.plural");
         }
     }
-    return kind_plural(outcome->arena, id.kind);
+    return kind_plural(future->arena, id.kind);
 }
 
 Text facts_hook_event(const Facts *facts, bool before) {
