@@ -23,3 +23,11 @@
 
 // Files and folders below one folder.
 #define LIMIT_FOLDER_ENTRIES ((size_t)200000)
+
+// The end of one container's log that is read, and of that what is kept.
+#define LIMIT_LOG_LINES 2000
+#define LIMIT_LOG_BYTES (MEBIBYTE / 4)
+
+// All logs in one support bundle, and all that a bundle which is read may expand to.
+#define LIMIT_BUNDLE_LOG_BYTES (128 * MEBIBYTE)
+#define LIMIT_BUNDLE_BYTES (2048 * MEBIBYTE)

@@ -33,6 +33,20 @@
     X(pod_admission) \
     X(surge_deadlock) \
     X(drain_blocked) \
+    X(container_crash) \
+    X(out_of_memory) \
+    X(probe_failing) \
+    X(unschedulable) \
+    X(volume_unavailable) \
+    X(job_failed) \
+    X(statefulset_stuck_pod) \
+    X(stuck_finalizer) \
+    X(controller_stalled) \
+    X(component_behind) \
+    X(node_not_ready) \
+    X(pod_evicted) \
+    X(pod_sandbox) \
+    X(not_ready) \
     // server_refused stays last: it speaks only where no other rule has.
 // clang-format on
 

@@ -7,4 +7,6 @@ extern const Command render_command;
 extern const Command check_command;
 extern const Command explain_command;
 extern const Command operator_command;
+extern const Command why_command;
+extern const Command support_command;
 extern const Command completion_command;

@@ -5,11 +5,8 @@
 #include "cli/manual.h"
 
 static const Command *const commands[] = {
-    &render_command,
-    &check_command,
-    &explain_command,
-    &operator_command,
-    &completion_command,
+    &render_command,  &check_command,    &explain_command,    &why_command,
+    &support_command, &operator_command, &completion_command,
 };
 
 static ExitStatus refuse_command(Arena *arena, Text word) {

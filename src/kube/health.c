@@ -1,6 +1,7 @@
 #include "kube/health.h"
 
 #include "kube/api_versions.h"
+#include "kube/components.h"
 #include "kube/operator.h"
 
 #include <inttypes.h>
@@ -269,6 +270,21 @@ static Health resource_health(const Subject *subject) {
     return silent_resource_health(subject);
 }
 
+// A controller may call the whole a success while its parts still run the old version.
+static Health versioned_resource_health(const Subject *subject) {
+    Health health = resource_health(subject);
+    Laggards laggards = health.state == HEALTH_READY
+                            ? components_behind(subject->arena, subject->object->value)
+                            : (Laggards){0};
+    if (laggards.count) {
+        Laggard first = laggards.items[0];
+        health.state = HEALTH_PROGRESSING;
+        health.detail = text_format(subject->arena, "%.*s %.*s", TEXT_ARG(text_or(first.name, TEXT("it"))),
+                                    TEXT_ARG(first.detail));
+    }
+    return health;
+}
+
 static const struct {
     const char *kinds;
     Health (*judge)(const Subject *subject);
@@ -314,7 +330,7 @@ Health health_of(Arena *arena, const Object *object, const Snapshot *snapshot) {
             return stale ? unobserved() : judges[index].judge(&subject);
         }
     }
-    return api_group_is_built_in(object->id.group) ? ready : resource_health(&subject);
+    return api_group_is_built_in(object->id.group) ? ready : versioned_resource_health(&subject);
 }
 
 bool health_is_settled(Health health) {

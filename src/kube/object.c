@@ -62,6 +62,15 @@ Text object_id_key(Arena *arena, ObjectId id) {
     return write_key(arena_allocate(arena, key_length(id) + 1, 1), id);
 }
 
+ObjectId object_id_from_key(Text key) {
+    ObjectId id = {0};
+    text_next(&key, '/', &id.group);
+    text_next(&key, '/', &id.kind);
+    text_next(&key, '/', &id.namespace);
+    id.name = text_without_suffix(key, TEXT("/"));
+    return id;
+}
+
 ObjectId object_id_copy(Arena *arena, ObjectId id) {
     return (ObjectId){text_copy(arena, id.group), text_copy(arena, id.kind), text_copy(arena, id.namespace),
                       text_copy(arena, id.name)};
@@ -170,4 +179,14 @@ const Value *object_condition(const Value *value, const char *type) {
 
 bool object_condition_holds(const Value *value, const char *type) {
     return text_is(value_text_at(object_condition(value, type), "status"), "True");
+}
+
+const Value *object_controller(const Value *value) {
+    const Value *owners = value_at(value, "metadata.ownerReferences");
+    for (size_t index = 0; index < value_length(owners); index++) {
+        if (value_true_at(owners->items[index], "controller")) {
+            return owners->items[index];
+        }
+    }
+    return value_item(owners, 0);
 }

@@ -12,6 +12,8 @@ typedef struct ObjectId {
     Text name;
 } ObjectId;
 
+typedef VECTOR(ObjectId) ObjectIds;
+
 // For literals: OBJECT_ID("apps", "Deployment", namespace, name).
 #define OBJECT_ID(group, kind, namespace, name) ((ObjectId){TEXT(group), TEXT(kind), namespace, name})
 
@@ -52,6 +54,7 @@ bool object_id_equal(ObjectId left, ObjectId right);
 
 // A key for tables.
 Text object_id_key(Arena *arena, ObjectId id);
+ObjectId object_id_from_key(Text key);
 
 // A copy that owns its text.
 ObjectId object_id_copy(Arena *arena, ObjectId id);
@@ -82,3 +85,6 @@ Text object_annotation(const Value *value, const char *key);
 // The entry of status.conditions with this type, or NULL.
 const Value *object_condition(const Value *value, const char *type);
 bool object_condition_holds(const Value *value, const char *type);
+
+// The entry of metadata.ownerReferences that controls the object, or else the first, or NULL.
+const Value *object_controller(const Value *value);

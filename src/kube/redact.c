@@ -2,6 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/codec.h"
+#include "kube/credential.h"
+#include "kube/pod.h"
 
 #include <ctype.h>
 
@@ -9,7 +11,10 @@
 enum {
     PREFIX_LENGTH = 4,
     SHORTEST_ANYWHERE = 8,
-    SHORTEST_LINE = 16
+    SHORTEST_LINE = 16,
+    LONGEST_PASSWORD = 512,
+    // Up to here a number is far more likely a port or a count.
+    LARGEST_PLAIN_NUMBER = 65535
 };
 
 // Secrets with one prefix are told apart by their length and then by the table, so many do not slow a search.
@@ -47,13 +52,50 @@ static void add_pattern(Redactor *redactor, Text pattern) {
     VECTOR_PUSH(redactor->arena, lengths, pattern.length);
 }
 
-void redactor_add(Redactor *redactor, Text secret) {
+static Text percent_encode(Arena *arena, Text text) {
+    Buffer encoded = {.arena = arena};
+    for (size_t index = 0; index < text.length; index++) {
+        unsigned char byte = (unsigned char)text.data[index];
+        if (isalnum(byte) || (byte && strchr("-._~", byte))) {
+            buffer_add_byte(&encoded, (char)byte);
+        } else {
+            buffer_format(&encoded, "%%%02X", byte);
+        }
+    }
+    return buffer_text(&encoded);
+}
+
+// As it is, and as programs print it: in base64, inside a JSON string and inside a URL.
+static void add_forms(Redactor *redactor, Text secret) {
     SCRATCH(scratch);
-    if (text_trim(secret).length < PREFIX_LENGTH) {
+    Text bare = text_trim(secret);
+    if (bare.length < PREFIX_LENGTH) {
         return;
     }
-    add_pattern(redactor, text_trim(secret));
+    add_pattern(redactor, bare);
     add_pattern(redactor, base64_encode(scratch, secret));
+    if (bare.length > LONGEST_PASSWORD) {
+        return;
+    }
+    add_pattern(redactor, base64_encode(scratch, bare));
+    // `echo $PASSWORD | base64` takes the line break along.
+    add_pattern(redactor, base64_encode(scratch, text_format(scratch, "%.*s\n", TEXT_ARG(bare))));
+    add_pattern(redactor, percent_encode(scratch, bare));
+    for (int escapes_html = 0; escapes_html < 2; escapes_html++) {
+        Buffer quoted = {.arena = scratch};
+        json_write_string(&quoted, bare, (JsonStyle){.escape_html = escapes_html});
+        add_pattern(redactor, text_slice(buffer_text(&quoted), 1, quoted.length - 1));
+    }
+}
+
+void redactor_add(Redactor *redactor, Text secret) {
+    SCRATCH(scratch);
+    add_forms(redactor, secret);
+    // A Secret may be a whole file or URL, of which a log shows only the password.
+    Texts inner = credentials_find(scratch, secret);
+    for (size_t index = 0; index < inner.count; index++) {
+        add_forms(redactor, inner.items[index]);
+    }
     // A key reaches a log one line at a time.
     Text line;
     while (text_next(&secret, '\n', &line)) {
@@ -169,5 +211,72 @@ void redact_finding(const Redactor *redactor, Finding *finding) {
     for (size_t index = 0; index < finding->evidence.count; index++) {
         finding->evidence.items[index] =
             redact_text(finding->arena, redactor, finding->evidence.items[index]);
+    }
+}
+
+static bool is_credential(const Value *map, Member member) {
+    Text name = text_is(member.key, "value") ? value_text_at(map, "name") : member.key;
+    const Value *value = member.value;
+    bool is_scalar =
+        value_text(value).length || value_is(value, VALUE_INTEGER) || value_is(value, VALUE_FLOAT);
+    return is_scalar && credential_is_named(name) && !text_starts_with(value_text(value), TEXT("$(")) &&
+           !text_among(value_text(value), "true false");
+}
+
+void redactor_add_settings(Redactor *redactor, const Value *settings) {
+    for (size_t index = 0; index < value_length(settings); index++) {
+        redactor_add_settings(redactor, settings->items[index]);
+    }
+    for (size_t index = 0; index < value_member_count(settings); index++) {
+        Member member = settings->members[index];
+        // A short one, such as "admin" or "none", would be hidden wherever that word stands.
+        if (is_credential(settings, member) && value_text(member.value).length >= SHORTEST_ANYWHERE &&
+            !text_starts_with(member.value->text, TEXT("/"))) {
+            redactor_add(redactor, member.value->text);
+        }
+        redactor_add_settings(redactor, member.value);
+    }
+}
+
+// In a command line, the word after "--password".
+static bool follows_credential_flag(const Value *list, size_t index) {
+    Text flag = value_text(value_item(list, index - 1));
+    return text_starts_with(flag, TEXT("-")) && !text_contains(flag, TEXT("=")) &&
+           credential_is_named(flag) && !text_starts_with(value_text(list->items[index]), TEXT("-"));
+}
+
+Value *redact_thoroughly(Arena *arena, const Redactor *redactor, const Value *value) {
+    Value *copy = value_copy_shallow(arena, value);
+    if (value_is(copy, VALUE_STRING)) {
+        copy->text = credentials_hide(arena, redact_text(arena, redactor, copy->text));
+    }
+    // A value that YAML took for a number may be a Secret's.
+    if (value_is(copy, VALUE_INTEGER) && copy->integer > LARGEST_PLAIN_NUMBER && redactor &&
+        table_get(&redactor->secrets, json_text(arena, copy))) {
+        return value_new_string(arena, TEXT(REDACTED));
+    }
+    for (size_t index = 0; index < value_length(copy); index++) {
+        copy->items[index] = follows_credential_flag(value, index)
+                                 ? value_new_string(arena, TEXT(REDACTED))
+                                 : redact_thoroughly(arena, redactor, value->items[index]);
+    }
+    for (size_t index = 0; index < value_member_count(copy); index++) {
+        Member member = value->members[index];
+        copy->members[index].value = is_credential(value, member)
+                                         ? value_new_string(arena, TEXT(REDACTED))
+                                         : redact_thoroughly(arena, redactor, member.value);
+    }
+    return copy;
+}
+
+void redactor_learn(Redactor *redactor, const Object *object) {
+    redactor_add_object(redactor, object);
+    if (object_is(object, "ConfigMap")) {
+        redactor_add_settings(redactor, value_at(object->value, "data"));
+    }
+    SCRATCH(scratch);
+    Values containers = pod_containers(scratch, pod_spec(object));
+    for (size_t index = 0; index < containers.count; index++) {
+        redactor_add_settings(redactor, value_at(containers.items[index], "env"));
     }
 }

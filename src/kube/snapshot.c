@@ -1,5 +1,7 @@
 #include "kube/snapshot.h"
 
+#include "base/limits.h"
+
 typedef struct Slot {
     Object *object; // NULL once it is removed
     Arena *own;     // holds an object that came from snapshot_update
@@ -11,6 +13,9 @@ static void free_slots(void *context) {
     const Snapshot *snapshot = context;
     for (size_t index = 0; index < snapshot->objects.count; index++) {
         arena_free(((Slot *)snapshot->objects.entries[index].value)->own);
+    }
+    for (size_t index = 0; index < snapshot->logs.count; index++) {
+        arena_free(((KeptLog *)snapshot->logs.entries[index].value)->own);
     }
 }
 
@@ -116,6 +121,32 @@ Objects snapshot_all(Arena *arena, const Snapshot *snapshot) {
     return objects;
 }
 
+ObjectIds snapshot_kinds(Arena *arena, const Snapshot *snapshot) {
+    ObjectIds kinds = {0};
+    for (size_t index = 0; index < snapshot->kinds.count; index++) {
+        ObjectId scope = object_id_from_key(snapshot->kinds.entries[index].key);
+        if (!scope.namespace.length) {
+            VECTOR_PUSH(arena, &kinds, scope);
+        }
+    }
+    return kinds;
+}
+
+ScopeMarks snapshot_marks(Arena *arena, const Snapshot *snapshot) {
+    ScopeMarks marks = {0};
+    for (size_t index = 0; index < snapshot->scopes.count; index++) {
+        TableEntry entry = snapshot->scopes.entries[index];
+        VECTOR_PUSH(arena, &marks, (ScopeMark){object_id_from_key(entry.key), *(Presence *)entry.value});
+    }
+    for (size_t index = 0; index < snapshot->objects.count; index++) {
+        TableEntry entry = snapshot->objects.entries[index];
+        if (!((Slot *)entry.value)->object) {
+            VECTOR_PUSH(arena, &marks, (ScopeMark){object_id_from_key(entry.key), PRESENCE_ABSENT});
+        }
+    }
+    return marks;
+}
+
 Object *snapshot_definition(const Snapshot *snapshot, Text group, Text kind) {
     const ApiKind *served = discovery_find(snapshot ? snapshot->discovery : NULL, group, TEXT(""), kind);
     SCRATCH(scratch);
@@ -128,12 +159,28 @@ static Text log_key(Arena *arena, LogId id) {
 }
 
 void snapshot_put_log(Snapshot *snapshot, LogId id, Text log) {
-    Text *kept = ARENA_NEW(snapshot->arena, Text);
-    *kept = text_copy(snapshot->arena, log);
-    table_put(&snapshot->logs, log_key(snapshot->arena, id), kept);
+    SCRATCH(scratch);
+    KeptLog *kept = table_get(&snapshot->logs, log_key(scratch, id));
+    if (!kept) {
+        Arena *arena = snapshot->arena;
+        kept = ARENA_NEW(arena, KeptLog);
+        kept->id = (LogId){text_copy(arena, id.namespace), text_copy(arena, id.pod),
+                           text_copy(arena, id.container), id.previous};
+        table_put(&snapshot->logs, log_key(arena, id), kept);
+    }
+    if (log.length > LIMIT_LOG_BYTES) {
+        // From the start of a line, since half of a secret would not be recognised.
+        log = text_from(log, log.length - LIMIT_LOG_BYTES);
+        size_t end = text_find(log, TEXT("\n"));
+        log = text_from(log, end == TEXT_NOT_FOUND ? log.length : end + 1);
+    }
+    arena_free(kept->own);
+    kept->own = arena_new();
+    kept->text = text_copy(kept->own, log);
 }
 
 const Text *snapshot_log(const Snapshot *snapshot, LogId id) {
     SCRATCH(scratch);
-    return snapshot ? table_get(&snapshot->logs, log_key(scratch, id)) : NULL;
+    const KeptLog *log = snapshot ? table_get(&snapshot->logs, log_key(scratch, id)) : NULL;
+    return log ? &log->text : NULL;
 }

@@ -47,6 +47,19 @@ Presence snapshot_presence(const Snapshot *snapshot, ObjectId id);
 Objects snapshot_list(Arena *arena, const Snapshot *snapshot, ObjectId scope);
 Objects snapshot_all(Arena *arena, const Snapshot *snapshot);
 
+// A scope for each kind that it holds objects of.
+ObjectIds snapshot_kinds(Arena *arena, const Snapshot *snapshot);
+
+typedef struct ScopeMark {
+    ObjectId scope;
+    Presence missing;
+} ScopeMark;
+
+typedef VECTOR(ScopeMark) ScopeMarks;
+
+// All that snapshot_mark and snapshot_remove were told, for saving.
+ScopeMarks snapshot_marks(Arena *arena, const Snapshot *snapshot);
+
 // The CustomResourceDefinition of a kind that discovery knows, where it was read.
 Object *snapshot_definition(const Snapshot *snapshot, Text group, Text kind);
 
@@ -57,6 +70,13 @@ typedef struct LogId {
     bool previous;
 } LogId;
 
-// Copies the log. snapshot_log gives NULL for one that was not read.
+typedef struct KeptLog {
+    LogId id;
+    Text text;
+    Arena *own;
+} KeptLog;
+
+// Copies the last LIMIT_LOG_BYTES of the log, and frees the one before; `logs` holds each as a KeptLog.
+// snapshot_log gives NULL for one that was not read.
 void snapshot_put_log(Snapshot *snapshot, LogId id, Text log);
 const Text *snapshot_log(const Snapshot *snapshot, LogId id);

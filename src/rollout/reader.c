@@ -34,6 +34,8 @@ struct Reader {
     Table refusals;
     size_t awaited;
     Text outage;
+    ReaderSieve *sieve;
+    void *sieve_context;
 };
 
 Reader *reader_new(Arena *arena, Api *api, Snapshot *snapshot) {
@@ -49,6 +51,11 @@ Snapshot *reader_snapshot(const Reader *reader) {
 
 void reader_want_metadata(Reader *reader) {
     reader->metadata_only = true;
+}
+
+void reader_sift(Reader *reader, ReaderSieve *sieve, void *context) {
+    reader->sieve = sieve;
+    reader->sieve_context = context;
 }
 
 Refusal refusal_from_response(Arena *arena, const ApiResponse *response) {
@@ -80,6 +87,11 @@ static void note_failure(Reader *reader, ObjectId id, const ApiResponse *respons
 
 static void keep(Reader *reader, ObjectId id, const Value *value) {
     if (snapshot_get(reader->snapshot, id)) {
+        return;
+    }
+    SCRATCH(scratch);
+    value = reader->sieve ? reader->sieve(scratch, value, reader->sieve_context) : value;
+    if (!value) {
         return;
     }
     Arena *arena = reader->snapshot->arena;

@@ -16,6 +16,11 @@ Snapshot *reader_snapshot(const Reader *reader);
 // For a reader that only has to know what exists.
 void reader_want_metadata(Reader *reader);
 
+// Gives what is to be kept of an object, which may share its nodes, or NULL to drop it.
+typedef const Value *ReaderSieve(Arena *scratch, const Value *object, void *context);
+
+void reader_sift(Reader *reader, ReaderSieve *sieve, void *context);
+
 // In the server's preferred version. An object of a kind that is not served is absent.
 void reader_get(Reader *reader, ObjectId id);
 

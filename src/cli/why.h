@@ -1,0 +1,12 @@
+// What `why` and `support` share.
+#pragma once
+
+#include "cli/common.h"
+#include "rollout/inquest.h"
+
+// From -n and -A, where a NAME or KIND/NAME needs one namespace.
+bool cli_inquest_namespace(const Invocation *invocation, const Connection *connection, Text *namespace,
+                           Error *error);
+
+// " Could not read: Secret, Node and 3 more kinds.", or "".
+const char *cli_unread_sentence(const Inquest *inquest);

@@ -1,0 +1,174 @@
+#include "explain/events.h"
+#include "explain/kinds.h"
+#include "explain/phrases.h"
+#include "kube/placement.h"
+#include "value/path.h"
+
+// A scheduler that has said nothing after this long is not running.
+#define SCHEDULER_SILENCE SECONDS(30)
+
+// The pods of each such node have to be read.
+#define MOST_NODES_WEIGHED 20
+
+typedef struct Nearest {
+    const Object *node;
+    Obstacle obstacle;
+} Nearest;
+
+static bool is_nearer(Obstacle obstacle, const Nearest *nearest) {
+    return !nearest->node || obstacle.kind > nearest->obstacle.kind ||
+           (obstacle.kind == nearest->obstacle.kind && obstacle.shortfall < nearest->obstacle.shortfall);
+}
+
+// The node that comes closest to taking the pod.
+static Nearest nearest_node(Inquiry *inquiry, const Object *pod) {
+    Objects nodes = inquiry_list(inquiry, SCOPE("", "Node", TEXT("")));
+    Nearest nearest = {0};
+    size_t weighed = 0;
+    for (size_t index = 0; index < nodes.count; index++) {
+        const Object *node = nodes.items[index];
+        Obstacle obstacle = placement_obstacle(inquiry->arena, pod->value, pod->id.namespace, node, NULL);
+        if (obstacle.kind == OBSTACLE_NONE) {
+            if (weighed++ >= MOST_NODES_WEIGHED) {
+                continue;
+            }
+            Objects neighbours = {0};
+            inquiry_node_pods(inquiry, node->id.name, &neighbours);
+            obstacle = placement_obstacle(inquiry->arena, pod->value, pod->id.namespace, node, &neighbours);
+        }
+        if (is_nearer(obstacle, &nearest)) {
+            nearest = (Nearest){node, obstacle};
+        }
+    }
+    return nearest;
+}
+
+static const char *const remedies[] = {
+    [OBSTACLE_SELECTOR] = "correct the nodeSelector or affinity, or label a node to match",
+    [OBSTACLE_CORDON] = "uncordon a node (kubectl uncordon NAME), or add one",
+    [OBSTACLE_TAINT] = "give the pod a toleration, or take the taint off a node",
+    [OBSTACLE_SIZE] = "lower resources.requests, or add a larger node",
+    [OBSTACLE_PORT] =
+        "free the port or add a node; in a rolling update, set maxSurge: 0 and maxUnavailable: 1",
+    [OBSTACLE_ANTI_AFFINITY] = "add a node, make the anti-affinity preferred, or in a rolling update set "
+                               "maxSurge: 0 and maxUnavailable: 1",
+    [OBSTACLE_ROOM] = "lower resources.requests, free room, or add a node",
+    [OBSTACLE_NONE] = "relax the constraint that the scheduler names, or add a node that meets it",
+};
+
+static void blame_placement(Inquiry *inquiry, const Object *pod, Text verdict) {
+    Blame blame = {"unschedulable", OUTLOOK_OPEN};
+    if (inquiry_folds(inquiry, blame)) {
+        return;
+    }
+    Nearest nearest = nearest_node(inquiry, pod);
+    bool is_known = nearest.node && nearest.obstacle.kind != OBSTACLE_NONE;
+    if (is_known && text_contains(nearest.obstacle.detail, TEXT("taint node.kubernetes.io/")) &&
+        causes_are_known(inquiry_follow(inquiry, nearest.node))) {
+        return;
+    }
+    const char *reason = inquiry_quote(inquiry, verdict);
+    if (is_known) {
+        reason = inquiry_format(inquiry, "the nearest, %.*s, %s", TEXT_ARG(nearest.node->id.name),
+                                inquiry_quote(inquiry, nearest.obstacle.detail));
+    }
+    Finding *finding =
+        inquiry_blame(inquiry, blame, "no node fits %s: %s", inquiry_name(inquiry, workload_of(pod)), reason);
+    finding_add_evidence(finding, "scheduler: %s", inquiry_quote(inquiry, verdict));
+    event_add_evidence(inquiry, finding, event_latest(inquiry, pod, "TriggeredScaleUp NotTriggerScaleUp"));
+    finding_set_fix(finding, "%s", remedies[is_known ? nearest.obstacle.kind : OBSTACLE_NONE]);
+}
+
+static Objects claims_of(Inquiry *inquiry, const Object *pod) {
+    const Value *volumes = value_at(pod->value, "spec.volumes");
+    Objects claims = {0};
+    for (size_t index = 0; index < value_length(volumes); index++) {
+        const Value *volume = volumes->items[index];
+        Text name = value_text_at(volume, "persistentVolumeClaim.claimName");
+        if (value_at(volume, "ephemeral")) {
+            name = text_format(inquiry->arena, "%.*s-%.*s", TEXT_ARG(pod->id.name),
+                               TEXT_ARG(value_text_at(volume, "name")));
+        }
+        Object *claim = inquiry_get(inquiry, OBJECT_ID("", "PersistentVolumeClaim", pod->id.namespace, name));
+        if (claim) {
+            VECTOR_PUSH(inquiry->arena, &claims, claim);
+        }
+    }
+    return claims;
+}
+
+// The scheduler alone knows that a claim which waits for its pod will find no volume.
+static bool explain_claims(Inquiry *inquiry, const Object *pod, Text verdict) {
+    Objects claims = claims_of(inquiry, pod);
+    if (explain_missing(inquiry, pod, "PersistentVolumeClaim") ||
+        explain_missing_by_message(inquiry, pod, verdict) || inquiry_follow_all(inquiry, &claims).count) {
+        return true;
+    }
+    if (!has_phrase(verdict, "ersistent volumes|PersistentVolume|persistentvolumeclaim|volume node affinity|"
+                             "volume zone|volume count|free storage")) {
+        return false;
+    }
+    Texts names = {0};
+    for (size_t index = 0; index < claims.count; index++) {
+        if (has_phrase(verdict, "find available persistent volumes") &&
+            !text_is(value_text_at(claims.items[index]->value, "status.phase"), "Bound")) {
+            inquiry_enter(inquiry, claims.items[index]);
+            explain_unbound(inquiry, claims.items[index]);
+            causes_add_symptom(inquiry_leave(inquiry),
+                               inquiry_format(inquiry, "scheduler: %s", inquiry_quote(inquiry, verdict)));
+            return true;
+        }
+        VECTOR_PUSH(inquiry->arena, &names, claims.items[index]->id.name);
+    }
+    Finding *finding = inquiry_blame(
+        inquiry, (Blame){"volume-unavailable", OUTLOOK_OPEN}, "no node can give %s its volumes: %s",
+        inquiry_name(inquiry, workload_of(pod)), inquiry_quote(inquiry, verdict));
+    if (names.count) {
+        finding_add_evidence(finding, "its claims are %s", inquiry_some(inquiry, &names));
+    }
+    finding_set_fix(finding, "run it where its volumes are, and stop any other pod that has sole use of one");
+    return true;
+}
+
+static bool explain_scheduling_gates(Inquiry *inquiry, const Object *pod) {
+    Values gates = value_select(inquiry->arena, pod->value, "spec.schedulingGates[*].name");
+    if (gates.count) {
+        Finding *finding = inquiry_blame(
+            inquiry, (Blame){"unschedulable", OUTLOOK_OPEN}, "%s is held by the scheduling gate %s",
+            inquiry_name(inquiry, workload_of(pod)), inquiry_quote(inquiry, value_text(gates.items[0])));
+        finding_set_fix(finding, "check the controller that lifts this gate, or take the gate out");
+    }
+    return gates.count > 0;
+}
+
+static bool explain_silence(Inquiry *inquiry, const Object *pod) {
+    Text scheduler = text_or(value_text_at(pod->value, "spec.schedulerName"), TEXT("default-scheduler"));
+    bool is_early = inquiry_age(inquiry, pod->value, "metadata.creationTimestamp") < SCHEDULER_SILENCE;
+    if (is_early && text_is(scheduler, "default-scheduler")) {
+        return false;
+    }
+    Blame blame = {"unschedulable", is_early ? OUTLOOK_UNKNOWN : OUTLOOK_OPEN, .mild = is_early};
+    Finding *finding =
+        inquiry_blame(inquiry, blame, "%s waits for the scheduler %s, which has not looked at it",
+                      inquiry_name(inquiry, workload_of(pod)), inquiry_quote(inquiry, scheduler));
+    finding_set_fix(finding, "check that this scheduler runs, or correct spec.schedulerName");
+    return true;
+}
+
+bool explain_scheduling(Inquiry *inquiry, const Object *pod) {
+    Text verdict = value_text_at(object_condition(pod->value, "PodScheduled"), "message");
+    if (!verdict.length) {
+        verdict = event_message(event_latest(inquiry, pod, "FailedScheduling"));
+    }
+    // The rest is about preemption, and says the same again.
+    verdict = text_slice(verdict, 0, text_find(verdict, TEXT(" preemption:")));
+    verdict = text_slice(verdict, 0, text_find(verdict, TEXT(" no new claims to deallocate")));
+    if (explain_scheduling_gates(inquiry, pod) || explain_claims(inquiry, pod, verdict)) {
+        return true;
+    }
+    if (!verdict.length) {
+        return explain_silence(inquiry, pod);
+    }
+    blame_placement(inquiry, pod, verdict);
+    return true;
+}
