@@ -110,20 +110,27 @@ static size_t common_length(Text left, Text right, bool from_end) {
     return length;
 }
 
-// Of the defaults that are new, the one whose name is most alike, or else the only one with the old default.
+// The last key that says something: every table has an `enabled` or a `name`.
+static Text telling_key(Arena *arena, const Leaf *leaf) {
+    size_t last = leaf->keys.count - 1;
+    return text_lower(
+        arena, leaf->keys.items[last - (last && text_among(leaf->keys.items[last], "enabled create name"))]);
+}
+
+// Of the defaults that are new, the most alike in its name and in its value.
 static Text probable_successor(const Upgrade *upgrade, const Leaves *added, const Leaf *leaf) {
     enum {
         LEAST_ALIKE = 4
     };
     SCRATCH(scratch);
-    Text key = text_lower(scratch, leaf->keys.items[leaf->keys.count - 1]);
+    Text key = telling_key(scratch, leaf);
     Text path = text_lower(scratch, leaf->path);
     const Value *old_default = leaf_in(leaf, upgrade->old_defaults);
     Text best = {0};
     size_t best_score = 0;
     for (size_t index = 0; index < added->count; index++) {
         const Leaf *other = &added->items[index];
-        Text other_key = text_lower(scratch, other->keys.items[other->keys.count - 1]);
+        Text other_key = telling_key(scratch, other);
         Text other_path = text_lower(scratch, other->path);
         bool same_default = !value_is_empty(old_default) && value_equal(old_default, other->value);
         bool related = text_equal(key, other_key) || common_length(key, other_key, false) >= LEAST_ALIKE ||
