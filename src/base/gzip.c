@@ -56,3 +56,7 @@ bool gzip_decompress(Arena *arena, Text compressed, Text *bytes, Error *error) {
     *bytes = (Text){data, size};
     return true;
 }
+
+uint32_t adler32_checksum(Text bytes) {
+    return libdeflate_adler32(1, text_data(bytes), bytes.length);
+}

@@ -113,9 +113,9 @@ bool history_list(Arena *arena, Api *api, Text namespace, Records *records, Erro
     Records all = sorted_records(arena, listing);
     for (size_t index = 0; index < all.count; index++) {
         Record *record = all.items[index];
-        const Record *next = index + 1 < all.count ? all.items[index + 1] : NULL;
-        if (!next || next->format != record->format || !text_equal(next->name, record->name) ||
-            !text_equal(next->namespace, record->namespace)) {
+        const Record *next = all.items[(index + 1) % all.count];
+        if (index + 1 == all.count || next->format != record->format ||
+            !text_equal(next->name, record->name) || !text_equal(next->namespace, record->namespace)) {
             VECTOR_PUSH(arena, records, record);
         }
     }

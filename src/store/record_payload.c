@@ -46,7 +46,7 @@ static Value *write_hooks(Arena *arena, const Release *release) {
     for (size_t index = 0; index < release->objects.count; index++) {
         const Object *object = release->objects.items[index];
         // The items of a List are one hook.
-        if (object->role == ROLE_HOOK && (object->hook != last || !last->manifest.length)) {
+        if (object->role == ROLE_HOOK && (!last || object->hook != last || !last->manifest.length)) {
             value_push(arena, hooks, write_hook(arena, object));
             last = object->hook;
         }

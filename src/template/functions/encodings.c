@@ -2,9 +2,9 @@
 #include "template/call.h"
 
 #include "base/codec.h"
+#include "base/gzip.h"
 
 #include <ctype.h>
-#include <libdeflate.h>
 
 static const char BASE32[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 
@@ -98,8 +98,7 @@ static Value *run_sha(TemplateCall *call) {
 }
 
 static Value *run_adler(TemplateCall *call) {
-    Text text = call_text(call, 0);
-    buffer_format(call_output(call), "%u", libdeflate_adler32(1, text_data(text), text.length));
+    buffer_format(call_output(call), "%u", adler32_checksum(call_text(call, 0)));
     return call_finish(call);
 }
 
