@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/limits.h"
+#include "base/table.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -109,6 +110,27 @@ bool file_window_open(Arena *arena, Text path, Text *content, Error *error) {
 
 void file_window_release(Text content) {
     madvise((void *)content.data, content.length, MADV_DONTNEED);
+}
+
+bool file_read_input(Arena *arena, Text path, Text *content, Error *error) {
+    static Table pipes;
+    if (!text_is(path, "-") && file_kind(path) != FILE_OTHER) {
+        return file_read(arena, path, content, error);
+    }
+    pipes.arena = pipes.arena ? pipes.arena : arena_new();
+    Text *kept = table_get(&pipes, path);
+    if (!kept) {
+        kept = ARENA_NEW(pipes.arena, Text);
+        if (!text_is(path, "-") && !file_read(pipes.arena, path, kept, error)) {
+            return false;
+        }
+        if (text_is(path, "-") && !file_read_descriptor(pipes.arena, STDIN_FILENO, kept, error)) {
+            return error_wrap(error, "cannot read standard input");
+        }
+        table_put(&pipes, text_copy(pipes.arena, path), kept);
+    }
+    *content = *kept;
+    return true;
 }
 
 // A failure shows when the file is created.

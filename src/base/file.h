@@ -26,6 +26,10 @@ bool file_map(Arena *arena, Text path, Text *content, Error *error);
 bool file_window_open(Arena *arena, Text path, Text *content, Error *error);
 void file_window_release(Text content);
 
+// For a path that the user gave, where "-" is standard input. A pipe gives its content only once, so that is
+// kept for later calls: a source is read again when another run has come between, and by `check --from`.
+bool file_read_input(Arena *arena, Text path, Text *content, Error *error);
+
 // Writes a temporary file, readable by its owner alone, and renames it. Makes missing folders.
 bool file_write(Text path, Text content, Error *error);
 

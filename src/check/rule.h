@@ -84,3 +84,11 @@ const Rule *rules_require(Text id, Error *error);
 
 // Runs every rule. Findings that an object accepts by annotation are marked allowed.
 void rules_check(const Facts *facts, Findings *findings);
+
+// For rollout, which has to know what these rules know.
+
+// Manifests with no object, as from a pipe that failed. Nothing can allow applying them.
+bool release_is_empty_input(const Release *release, const Releases *graph, Operation operation);
+
+// Reports the change's refusal, under the rule that its words name.
+void server_refused_report(const Change *change, Findings *findings);

@@ -15,6 +15,9 @@
     X(version_skew) \
     X(values_drift) \
     X(secret_regenerated) \
+    X(release_locked) \
+    X(ownership_conflict) \
+    X(data_loss) \
     X(immutable_field) \
     X(merge_invalid) \
     X(crd_incompatible) \
@@ -47,7 +50,8 @@
     X(pod_evicted) \
     X(pod_sandbox) \
     X(not_ready) \
-    // server_refused stays last: it speaks only where no other rule has.
+    X(drift) \
+    X(server_refused) // stays last: it speaks only where no other rule has
 // clang-format on
 
 #define DECLARE(name) extern const Rule name##_rule;

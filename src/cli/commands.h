@@ -5,6 +5,13 @@
 
 extern const Command render_command;
 extern const Command check_command;
+extern const Command plan_command;
+extern const Command apply_command;
+extern const Command status_command;
+extern const Command list_command;
+extern const Command history_command;
+extern const Command rollback_command;
+extern const Command uninstall_command;
 extern const Command explain_command;
 extern const Command operator_command;
 extern const Command why_command;

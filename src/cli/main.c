@@ -4,10 +4,24 @@
 #include "cli/help.h"
 #include "cli/manual.h"
 
+// clang-format off
 static const Command *const commands[] = {
-    &render_command,  &check_command,    &explain_command,    &why_command,
-    &support_command, &operator_command, &completion_command,
+    &render_command,
+    &check_command,
+    &plan_command,
+    &apply_command,
+    &status_command,
+    &why_command,
+    &list_command,
+    &history_command,
+    &rollback_command,
+    &uninstall_command,
+    &support_command,
+    &operator_command,
+    &explain_command,
+    &completion_command,
 };
+// clang-format on
 
 static ExitStatus refuse_command(Arena *arena, Text word) {
     Texts names = {0};

@@ -2,6 +2,23 @@
 
 #include "kube/pod.h"
 
+bool refusal_says(const Refusal *refusal, const char *phrases) {
+    Text rest = text_of(phrases);
+    for (Text phrase; text_next(&rest, '|', &phrase);) {
+        if (text_contains(refusal->message, phrase)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool refusal_is_about_content(const Refusal *refusal) {
+    bool invalid = refusal->status == 400 || refusal->status == 413 || refusal->status == 422 ||
+                   refusal_says(refusal, "failed to create typed patch|too large");
+    return invalid &&
+           !refusal_says(refusal, "webhook \"|conversion webhook|AdmissionPolicy '|already allocated");
+}
+
 static Change *add_change(Arena *arena, Changes *changes, const Release *release, const Object *object) {
     Change *change = ARENA_NEW(arena, Change);
     change->id = object->id;

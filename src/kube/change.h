@@ -28,6 +28,12 @@ typedef struct Refusal {
     const Value *causes; // Status.details.causes
 } Refusal;
 
+// Whether it is about the object alone, and would be the same whatever else the cluster held.
+bool refusal_is_about_content(const Refusal *refusal);
+
+// Whether the server's words hold one of `phrases`, which are separated by "|".
+bool refusal_says(const Refusal *refusal, const char *phrases);
+
 typedef struct Change {
     Action action;
     ObjectId id;
@@ -50,6 +56,10 @@ typedef struct Change {
     // The answer to a dry run of one of its pods, where one was made and the answer means something.
     const Value *admitted_pod;
     Refusal pod_refusal;
+
+    // A run that failed or was cut short may have written something else than `previous`, or nothing.
+    bool uncertain;
+    bool done; // carried out
 } Change;
 
 typedef VECTOR(Change *) Changes;

@@ -333,6 +333,13 @@ Health health_of(Arena *arena, const Object *object, const Snapshot *snapshot) {
     return api_group_is_built_in(object->id.group) ? ready : versioned_resource_health(&subject);
 }
 
+Health health_of_hook(Arena *arena, const Object *object) {
+    Health health = health_of(arena, object, NULL);
+    bool running =
+        object_is(object, "Pod") && text_is(value_text_at(object->value, "status.phase"), "Running");
+    return running ? state(HEALTH_PROGRESSING, "running") : health;
+}
+
 bool health_is_settled(Health health) {
     return health.state == HEALTH_READY || health.state == HEALTH_HELD;
 }

@@ -20,6 +20,9 @@ typedef struct Health {
 // The snapshot (may be NULL) gives a claim's StorageClass and a custom resource's definition.
 Health health_of(Arena *arena, const Object *object, const Snapshot *snapshot);
 
+// A hook is ready when it has run to its end, even if it is a Pod.
+Health health_of_hook(Arena *arena, const Object *object);
+
 // Whether there is nothing left to wait for.
 bool health_is_settled(Health health);
 

@@ -50,6 +50,10 @@ Text api_version_version(Text api_version);
 // Its group today: some kinds moved out of `extensions`, and stayed the same objects.
 Text object_id_lasting_group(ObjectId id);
 
+static inline ObjectId object_id_of_namespace(Text name) {
+    return OBJECT_ID("", "Namespace", TEXT(""), name);
+}
+
 bool object_id_equal(ObjectId left, ObjectId right);
 
 // A key for tables.

@@ -35,6 +35,25 @@ Record *record_from_secret(Arena *arena, const Value *secret) {
     return kept;
 }
 
+static void put_labels(Arena *arena, Value *labels, const Value *more) {
+    for (size_t index = 0; index < value_member_count(more); index++) {
+        Member label = more->members[index];
+        if (text_is(value_text(label.value), "null")) {
+            value_remove(labels, label.key);
+        } else if (!text_among(label.key, RECORD_OWN_LABELS)) {
+            value_put(arena, labels, label.key, label.value);
+        }
+    }
+}
+
+void record_set_labels(Arena *arena, Record *record, const Record *before, const Value *given) {
+    Value *secret = value_new_map(arena);
+    Value *labels = value_ensure_map(arena, secret, "metadata.labels");
+    put_labels(arena, labels, before ? value_at(before->secret, "metadata.labels") : NULL);
+    put_labels(arena, labels, given);
+    record->secret = secret;
+}
+
 bool record_is_pending(const Record *record) {
     return record &&
            (text_starts_with(record->status, TEXT("pending-")) || text_is(record->status, "uninstalling"));
@@ -63,6 +82,22 @@ Text record_chart(Arena *arena, const Record *record) {
 Milliseconds record_time(const Record *record) {
     return time_parse(text_or(value_text_at(record->secret, "metadata.creationTimestamp"),
                               value_text_at(record->payload, "info.last_deployed")));
+}
+
+Value *record_summary(Arena *arena, const Record *record) {
+    Value *value = value_new_map(arena);
+    value_set_text(arena, value, "name", record->name);
+    value_set_text(arena, value, "namespace", record->namespace);
+    value_set(arena, value, "revision", value_new_integer(arena, record->revision));
+    value_set_text(arena, value, "status", record->status);
+    value_set_text(arena, value, "updated", time_format(arena, record_time(record)));
+    value_set_text(arena, value, "source",
+                   record->format == RELEASE_CHART ? TEXT("chart") : TEXT("manifests"));
+    if (record->payload) {
+        value_set_text(arena, value, "chart", record_chart(arena, record));
+        value_set_text(arena, value, "description", record_description(record));
+    }
+    return value;
 }
 
 void record_note_hook(Arena *arena, Record *record, const Object *hook, const char *phase,

@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "kube/release.h"
 
+#define RECORD_OWN_LABELS "name owner status version createdAt modifiedAt"
+
 typedef struct Record {
     Text name;
     Text namespace;
@@ -24,10 +26,18 @@ Record *record_from_secret(Arena *arena, const Value *secret);
 // For the next revision. The payload shares the release's text and values.
 Record *record_new(Arena *arena, const Release *release, int64_t revision, Milliseconds now);
 
+// For a record that is not stored yet: the user's labels from the one before (may be NULL), and `given` (may
+// be NULL) over them, where the value "null" removes one.
+void record_set_labels(Arena *arena, Record *record, const Record *before, const Value *given);
+
 Text record_secret_name(Arena *arena, const Record *record);
 
 // Whether a run has begun this revision and not ended it.
 bool record_is_pending(const Record *record);
+
+// As every JSON output has it: name, namespace, revision, status, updated and source, and once it is loaded,
+// chart and description.
+Value *record_summary(Arena *arena, const Record *record);
 
 // These need the payload.
 void record_set_status(Arena *arena, Record *record, const char *status, Text description);

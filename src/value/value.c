@@ -371,3 +371,20 @@ const char *value_kind_name(const Value *value) {
                                         "a string", "a list",    "a map",    "an object"};
     return names[value_kind(value)];
 }
+
+Value *value_share(Arena *arena, const Value *value, const Value *model) {
+    if (model && value_equal(value, model)) {
+        return (Value *)model;
+    }
+    if (!value_is(value, VALUE_MAP) || !value_is(model, VALUE_MAP)) {
+        return value_detach(arena, value);
+    }
+    Value *shared = value_new_map(arena);
+    value_reserve(arena, shared, value->count);
+    for (size_t index = 0; index < value->count; index++) {
+        Member member = value->members[index];
+        value_put(arena, shared, text_copy(arena, member.key),
+                  value_share(arena, member.value, value_get(model, member.key)));
+    }
+    return shared;
+}

@@ -93,6 +93,9 @@ Value *value_copy_shallow(Arena *arena, const Value *value);
 // A new tree that shares nothing, for keeping part of a short-lived arena.
 Value *value_detach(Arena *arena, const Value *value);
 
+// The same, but it shares with `model`, which has to last as long, every part that the two have in common.
+Value *value_share(Arena *arena, const Value *value, const Value *model);
+
 // Reading. An absent value has the kind VALUE_NULL.
 static inline ValueKind value_kind(const Value *value) {
     return value ? (ValueKind)value->kind : VALUE_NULL;

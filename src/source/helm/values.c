@@ -6,8 +6,6 @@
 #include "source/helm/settings.h"
 #include "value/yaml.h"
 
-#include <unistd.h>
-
 Value *values_parse(Arena *arena, const SourceFile *file, Findings *findings, Error *error) {
     Values documents = {0};
     RepeatedKeys repeated = {0};
@@ -37,25 +35,6 @@ Value *values_from_record(Arena *arena, const Value *stored) {
     return values;
 }
 
-// `check --from` reads the values for two releases, and a pipe gives them only once.
-static bool read_pipe(Text path, Text *content, Error *error) {
-    static Table pipes;
-    if (!pipes.arena) {
-        pipes.arena = arena_new();
-    }
-    Text *kept = table_get(&pipes, path);
-    if (!kept) {
-        kept = ARENA_NEW(pipes.arena, Text);
-        if (!(text_is(path, "-") ? file_read_descriptor(pipes.arena, STDIN_FILENO, kept, error)
-                                 : file_read(pipes.arena, path, kept, error))) {
-            return false;
-        }
-        table_put(&pipes, text_copy(pipes.arena, path), kept);
-    }
-    *content = *kept;
-    return true;
-}
-
 static bool read_input(Arena *arena, Text path, Text *content, Error *error) {
     if (download_is_url(path)) {
         static const RepositoryAccess anonymous;
@@ -64,10 +43,7 @@ static bool read_input(Arena *arena, Text path, Text *content, Error *error) {
         *content = download.content;
         return succeeded;
     }
-    if (text_is(path, "-") || file_kind(path) == FILE_OTHER) {
-        return read_pipe(path, content, error);
-    }
-    return file_read(arena, path, content, error);
+    return file_read_input(arena, path, content, error);
 }
 
 static Value *read_values_file(Arena *arena, Text path, Findings *findings, Error *error) {

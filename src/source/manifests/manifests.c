@@ -3,8 +3,6 @@
 #include "base/file.h"
 #include "source/manifests/kustomize.h"
 
-#include <unistd.h>
-
 static bool recognises(const SourceRequest *request) {
     return text_is(request->path, "-") || file_kind(request->path) != FILE_MISSING;
 }
@@ -25,7 +23,7 @@ static bool add_file(Release *release, Text path, Findings *findings, Error *err
         return kustomize_build(release, path, findings, error);
     }
     SourceFile *file = source_file_new(release->arena, path, TEXT(""));
-    if (!file_read(release->arena, path, &file->content, error)) {
+    if (!file_read_input(release->arena, path, &file->content, error)) {
         return false;
     }
     release_add_file(release, file, findings);
@@ -79,8 +77,8 @@ static bool add_source(Release *release, Text path, Findings *findings, Error *e
                                               : add_file(release, path, findings, error);
     }
     SourceFile *file = source_file_new(release->arena, TEXT("<stdin>"), TEXT(""));
-    if (!file_read_descriptor(release->arena, STDIN_FILENO, &file->content, error)) {
-        return error_wrap(error, "cannot read standard input");
+    if (!file_read_input(release->arena, path, &file->content, error)) {
+        return false;
     }
     release_add_file(release, file, findings);
     return true;
