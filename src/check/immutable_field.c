@@ -64,6 +64,12 @@ static void advise(Finding *finding, const Facts *facts, const Change *change) {
         finding_set_fix(finding, "keep the old value: deleting it to make the change would delete its data");
         return;
     }
+    if (facts->deployer == DEPLOYER_OLM) {
+        finding_set_fix(finding,
+                        "keep the old value, or give the %.*s a new name: OLM then deletes the old one",
+                        TEXT_ARG(object->id.kind));
+        return;
+    }
     const char *first = "keep the old value";
     const char *second = "delete it and create it anew";
     if (text_is(finding->field, "spec.selector")) {

@@ -1,5 +1,6 @@
 #include "check/rule.h"
 
+#include "check/operator_owner.h"
 #include "kube/marks.h"
 
 #define RULE "ownership-conflict"
@@ -92,6 +93,9 @@ static void check_siblings(const Facts *facts, const Change *change, Findings *f
 }
 
 static void check(const Facts *facts, Findings *findings) {
+    if (facts->deployer == DEPLOYER_OLM || operator_owner_check(facts, findings)) {
+        return;
+    }
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         if (!change->wanted || change->wanted->role == ROLE_HOOK) {

@@ -70,6 +70,10 @@ static bool is_certain(const Context *context, const Object *object, Schema sche
     if (hook_is_only_test(object->hook) || (context->facts->client_side && passes_client_side(violation))) {
         return false;
     }
+    // OLM drops unknown fields, and does not use server-side apply.
+    if (context->facts->deployer == DEPLOYER_OLM && passes_client_side(violation)) {
+        return false;
+    }
     if (schema.custom) {
         return violation->kind != VIOLATION_MISSING_FIELD ||
                !table_get(&context->mutated_groups, object->id.group);

@@ -37,8 +37,8 @@ static ExitStatus run_apply(const Invocation *invocation) {
 // A plan takes every flag of the apply that it stands for.
 #define GROUPS                                                                                               \
     {                                                                                                        \
-        &planning_flags, &applying_flags, &running_flags, &verdict_flags, &chart_flags, &cluster_flags,      \
-            &output_flags                                                                                    \
+        &planning_flags, &applying_flags, &running_flags, &verdict_flags, &chart_flags, &bundle_flags,       \
+            &cluster_flags, &output_flags                                                                    \
     }
 
 const Command plan_command = {

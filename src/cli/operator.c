@@ -20,10 +20,33 @@ static const FlagGroup path_flags = {
     },
 };
 
+static const FlagGroup upgrade_flags = {
+    "For upgrade",
+    (const Flag[]){
+        {"source", 0, "NAME", "the CatalogSource to move to"},
+        {"source-namespace", 0, "NAME", "its namespace (default: that of the present one)"},
+        {"catalog", 0, "CATALOG", "a copy of that catalog to read; further ones may provide dependencies"},
+        {"dry-run", 0, NULL, "only check"},
+        {"timeout", 0, "DURATION", "how long to wait for any one step (default: 10m)"},
+        {"no-fail-fast", 0, NULL, "wait until the timeout, even for what will not heal"},
+        {"yes", 'y', NULL, "do not ask on a terminal"},
+        {0},
+    },
+};
+
+bool operator_reach_registries(const Invocation *invocation, SourceRequest *request, Error *error) {
+    RegistryOptions access = {.impatient = true, .contact_timeout = SECONDS(5)};
+    request->registries = registries_new(invocation->arena, &access, error);
+    return request->registries != NULL;
+}
+
 static ExitStatus run(const Invocation *invocation) {
     Text action = invocation->arguments.items[0];
     if (text_is(action, "path")) {
-        return operator_path_run(invocation);
+        return operator_path_command(invocation);
+    }
+    if (text_is(action, "upgrade")) {
+        return operator_upgrade_command(invocation);
     }
     Error error;
     error_set(&error, "operator takes path or upgrade, not \"%.*s\"", TEXT_ARG(action));
@@ -43,6 +66,6 @@ const Command operator_command = {
                 "refit operator upgrade hub -n hub --channel release-2.4 --dry-run",
     .least_arguments = 1,
     .most_arguments = 3,
-    .groups = {&operator_flags, &path_flags, &verdict_flags, &cluster_flags, &output_flags},
+    .groups = {&operator_flags, &path_flags, &upgrade_flags, &verdict_flags, &cluster_flags, &output_flags},
     .run = run,
 };

@@ -84,61 +84,60 @@ static bool read_package(Catalog *catalog, Text name, Package *package, Error *e
                      nearest.length ? "; did you mean " : "", TEXT_ARG(nearest), nearest.length ? "?" : "");
 }
 
-typedef struct Inquest {
+typedef struct Query {
     HopsCheck check;
     Catalog *catalog;
     Package package;
     const CatalogBundle *start;
-} Inquest;
+} Query;
 
-static bool prepare(const Invocation *invocation, Inquest *inquest, Error *error) {
+static bool prepare(const Invocation *invocation, Query *query, Error *error) {
     Arena *arena = invocation->arena;
-    SourceRequest *request = &inquest->check.request;
+    SourceRequest *request = &query->check.request;
     Text from = flag_text(invocation, "from");
     if (invocation->arguments.count != 3 || !from.length) {
         return error_set(error, "usage: refit operator path CATALOG PACKAGE --from VERSION [--channel NAME]");
     }
-    if (!cli_kube_minor(invocation, &inquest->check.kube_minor, error) ||
+    if (!cli_kube_minor(invocation, &query->check.kube_minor, error) ||
         !cli_source_request(invocation, invocation->arguments.items[1], request, error)) {
         return false;
     }
-    inquest->catalog = catalog_open(arena, request, error);
-    if (!inquest->catalog ||
-        !read_package(inquest->catalog, invocation->arguments.items[2], &inquest->package, error)) {
+    query->catalog = catalog_open(arena, request, error);
+    if (!query->catalog ||
+        !read_package(query->catalog, invocation->arguments.items[2], &query->package, error)) {
         return false;
     }
-    inquest->start = route_start(arena, &inquest->package, from);
-    if (!inquest->start) {
+    query->start = route_start(arena, &query->package, from);
+    if (!query->start) {
         return error_set(error, "--from takes a version such as 1.2.0, or a bundle's name, not \"%.*s\"",
                          TEXT_ARG(from));
     }
-    request->registries =
-        registries_new(arena, &(RegistryOptions){.impatient = true, .contact_timeout = SECONDS(5)}, error);
-    return request->registries != NULL;
+    return operator_reach_registries(invocation, request, error);
 }
 
-ExitStatus operator_path_run(const Invocation *invocation) {
+ExitStatus operator_path_command(const Invocation *invocation) {
     Arena *arena = invocation->arena;
     Findings findings = {.arena = arena};
-    Inquest inquest = {.check = {.redactor = redactor_new(arena), .findings = &findings}};
+    Query query = {.check = {.redactor = redactor_new(arena),
+                             .findings = &findings,
+                             .reported = &(Table){.arena = arena}}};
     ReportStyle style;
     Verdict verdict;
     Error error;
     if (!cli_report_style(invocation, &style, &error) || !cli_read_verdict(invocation, &verdict, &error) ||
-        !prepare(invocation, &inquest, &error)) {
+        !prepare(invocation, &query, &error)) {
         return cli_fail(&error);
     }
-    Route route =
-        route_find(arena, &inquest.package, flag_text(invocation, "channel"), inquest.start, &findings);
-    hops_check_requirements(inquest.catalog, &route.hops, &(Providers){0}, &findings);
+    Route route = route_find(arena, &query.package, flag_text(invocation, "channel"), query.start, &findings);
+    hops_check_requirements(query.catalog, &route.hops, &(Providers){0}, &findings);
     const bool *checked =
-        flag_on(invocation, "no-check") ? NULL : hops_check(arena, &inquest.check, route.start, &route.hops);
+        flag_on(invocation, "no-check") ? NULL : hops_check(arena, &query.check, route.start, &route.hops);
     bool passes = verdict_passes(&verdict, &findings);
     Buffer output = {.arena = arena};
-    style.redactor = inquest.check.redactor;
-    operator_print_route(&output, style, inquest.package.name, &route, checked);
+    style.redactor = query.check.redactor;
+    operator_print_route(&output, style, query.package.name, &route, checked);
     report_findings(&output, style, &findings,
-                    operator_route_to_value(arena, inquest.package.name, &route, checked));
+                    operator_route_to_value(arena, query.package.name, &route, checked));
     report_summary(&output, style, &findings,
                    text_format(arena, "%zu step%s%s.", route.hops.count, text_plural(route.hops.count),
                                findings.count ? "" : ": no findings")

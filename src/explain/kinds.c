@@ -3,6 +3,7 @@
 #include "explain/events.h"
 #include "kube/api_versions.h"
 #include "kube/health.h"
+#include "kube/operator.h"
 
 // How long an object may be on its way before that alone is an error.
 #define USUAL_WAIT SECONDS(120)
@@ -16,6 +17,11 @@ typedef struct Kind {
 // A survey goes through these in order, so a chain starts at the earliest kind that the cause holds back.
 // Custom kinds that have no line come first of all.
 static const Kind kinds[] = {
+    {KIND_SUBSCRIPTION, explain_subscription},
+    {KIND_OPERATOR_VERSION, explain_operator_version},
+    {KIND_INSTALL_PLAN, explain_install_plan},
+    {KIND_CATALOG_SOURCE, explain_catalog_source},
+    {KIND_EXTENSION, explain_extension},
     {"Deployment.apps", explain_deployment},
     {"StatefulSet.apps", explain_stateful_set},
     {"DaemonSet.apps", explain_daemon_set},

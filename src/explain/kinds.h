@@ -6,6 +6,11 @@
 
 typedef void Explainer(Inquiry *inquiry, const Object *object);
 
+Explainer explain_subscription;
+Explainer explain_install_plan;
+Explainer explain_catalog_source;
+Explainer explain_operator_version;
+Explainer explain_extension;
 Explainer explain_deployment;
 Explainer explain_replica_set;
 Explainer explain_stateful_set;

@@ -62,6 +62,33 @@ ObjectId subscription_plan(const Object *subscription) {
                   value_text_at(subscription->value, "status.installPlanRef.name"));
 }
 
+ObjectId install_plan_subscription(const Object *plan) {
+    const Value *owner =
+        value_find_item(value_at(plan->value, "metadata.ownerReferences"), "kind", TEXT("Subscription"));
+    return OLM_ID("Subscription", plan->id.namespace, value_text_at(owner, "name"));
+}
+
+ObjectIds operator_managed_scopes(Arena *arena, const Value *csv, const Discovery *discovery) {
+    const Value *owned = value_at(csv, "spec.customresourcedefinitions.owned");
+    Table seen = {.arena = arena};
+    ObjectIds scopes = {0};
+    for (size_t index = 0; index < value_length(owned); index++) {
+        Text name = value_text_at(owned->items[index], "name");
+        ObjectId scope = {.kind = value_text_at(owned->items[index], "kind")};
+        Text plural;
+        if (!text_cut(name, TEXT("."), &plural, &scope.group) || !table_add(&seen, name)) {
+            continue;
+        }
+        const ApiKind *kind = discovery_find(discovery, scope.group, TEXT(""), scope.kind);
+        Text rest = kind && !kind->namespaced ? TEXT("") : object_annotation(csv, ANNOTATION_WATCHED);
+        do {
+            text_next(&rest, ',', &scope.namespace);
+            VECTOR_PUSH(arena, &scopes, scope);
+        } while (rest.length);
+    }
+    return scopes;
+}
+
 const Value *operator_last_failure(const Value *csv) {
     const Value *status = value_at(csv, "status");
     const Value *history = value_at(status, "conditions");
@@ -90,9 +117,17 @@ static Health version_health(Arena *arena, const Value *csv) {
                      text_or(value_text_at(csv, "status.message"), TEXT("OLM has not reported yet")));
 }
 
-static Health plan_health(Arena *arena, const Value *plan) {
+// OLM keeps the last few plans, whatever became of them.
+static bool is_superseded(const Object *plan, const Snapshot *snapshot) {
+    const Object *subscription = snapshot_get(snapshot, install_plan_subscription(plan));
+    Text present = subscription ? subscription_plan(subscription).name : TEXT("");
+    return present.length && !text_equal(present, plan->id.name);
+}
+
+static Health plan_health(Arena *arena, const Object *object, const Snapshot *snapshot) {
+    const Value *plan = object->value;
     Text phase = value_text_at(plan, "status.phase");
-    if (text_is(phase, "Complete")) {
+    if (text_is(phase, "Complete") || is_superseded(object, snapshot)) {
         return (Health){HEALTH_READY};
     }
     if (text_is(phase, "Failed")) {
@@ -160,7 +195,7 @@ bool operator_health(Arena *arena, const Object *object, const Snapshot *snapsho
     if (object_is(object, KIND_OPERATOR_VERSION)) {
         *health = version_health(arena, object->value);
     } else if (object_is(object, KIND_INSTALL_PLAN)) {
-        *health = plan_health(arena, object->value);
+        *health = plan_health(arena, object, snapshot);
     } else if (object_is(object, KIND_SUBSCRIPTION)) {
         *health = subscription_health(arena, object, snapshot);
     } else if (object_is(object, KIND_CATALOG_SOURCE)) {

@@ -47,6 +47,12 @@ ObjectId subscription_catalog(const Object *subscription);
 // The name is empty where it has had no InstallPlan.
 ObjectId subscription_plan(const Object *subscription);
 
+// The first of its owners.
+ObjectId install_plan_subscription(const Object *plan);
+
+// Where the resources of an installed version's own CRDs are: a scope for each kind and watched namespace.
+ObjectIds operator_managed_scopes(Arena *arena, const Value *csv, const Discovery *discovery);
+
 // The latest failure since the version last ran well, or NULL. OLM retries some failures twice a second, and
 // its present phase then says nothing.
 const Value *operator_last_failure(const Value *csv);

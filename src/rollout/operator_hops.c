@@ -16,7 +16,7 @@ static Stop read_stop(const HopsCheck *check, const CatalogBundle *listed, const
     Stop stop = {arena_new()};
     SourceRequest request = check->request;
     request.previous = previous;
-    Bundle bundle;
+    OperatorBundle bundle;
     if (catalog_bundle_read(stop.arena, listed, &request, &bundle, findings, error)) {
         stop.release = bundle_install(&bundle, &request, findings, error);
     }
@@ -51,8 +51,7 @@ static void judge(const HopsCheck *check, const Release *old, Release *release, 
     rules_check(&facts, findings);
 }
 
-// A fault that stays from version to version is reported at the first. Says whether any was new.
-static bool pass_on(const Findings *found, Text version, Table *reported, Findings *findings) {
+bool hops_pass_on(const Findings *found, Text version, Table *reported, Findings *findings) {
     size_t before = findings->count;
     for (size_t index = 0; index < found->count; index++) {
         Finding *finding = found->items[index];
@@ -83,7 +82,6 @@ const bool *hops_check(Arena *arena, const HopsCheck *check, const CatalogBundle
     if (!hops->count) {
         return checked;
     }
-    Table reported = {.arena = arena};
     Finding *note = NULL;
     Error error;
     Stop old = read_stop(check, from, NULL, &(Findings){.arena = arena}, &error);
@@ -100,7 +98,7 @@ const bool *hops_check(Arena *arena, const HopsCheck *check, const CatalogBundle
             note_unread(check->findings, &note, bundle, &error);
         }
         checked[index] = old.release && next.release;
-        next.is_quoted = pass_on(&found, route_label(bundle), &reported, check->findings);
+        next.is_quoted = hops_pass_on(&found, route_label(bundle), check->reported, check->findings);
         old.is_quoted = old.is_quoted || next.is_quoted;
         if (next.is_quoted) {
             redactor_add_release(check->redactor, old.release);

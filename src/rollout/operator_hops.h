@@ -10,10 +10,15 @@ typedef struct HopsCheck {
     int kube_minor;
     Redactor *redactor;
     Findings *findings;
+    Table *reported; // see hops_pass_on
 } HopsCheck;
 
 // Checks the hops after `from`. Says of each whether its bundle could be read; the others are one note.
 const bool *hops_check(Arena *arena, const HopsCheck *check, const CatalogBundle *from, const Hops *hops);
+
+// Adds those that are not among `reported`, under their version: a fault that stays from version to version
+// is reported at the first. Says whether any was new.
+bool hops_pass_on(const Findings *found, Text version, Table *reported, Findings *findings);
 
 typedef struct Providers {
     Values installed; // the properties of each operator that is already there

@@ -3,6 +3,7 @@
 #include "check/admission.h"
 #include "check/ledger.h"
 #include "check/surge.h"
+#include "kube/operator.h"
 #include "kube/pod.h"
 #include "kube/reference.h"
 #include "kube/selector.h"
@@ -155,6 +156,10 @@ static void read_first(Survey *survey) {
          TEXT(""), 0);
     list(survey, scope_of("admissionregistration.k8s.io", "MutatingWebhookConfiguration", TEXT("")), TEXT(""),
          0);
+    if (facts->new_release->bundle && facts->deployer == DEPLOYER_REFIT) {
+        list(survey, scope_of(OLM_GROUP, "Subscription", TEXT("")), TEXT(""), 0);
+        list(survey, scope_of("olm.operatorframework.io", "ClusterExtension", TEXT("")), TEXT(""), 0);
+    }
     const Texts *failed = &facts->cluster->discovery->failed_api_versions;
     for (size_t index = 0; index < failed->count; index++) {
         Text name = qualified_resource(survey->arena, api_version_group(failed->items[index]),
@@ -289,7 +294,10 @@ bool surroundings_read(Arena *arena, Api *api, Reader *reader, Facts *facts, boo
     Survey survey = {scratch, reader, future_new(scratch, facts), {.arena = scratch}, {0}};
     AccessFacts *access = ARENA_NEW(arena, AccessFacts);
     facts->access = access;
-    access_review_start(arena, api, survey.future, access);
+    // OLM writes with its own rights.
+    if (facts->deployer != DEPLOYER_OLM) {
+        access_review_start(arena, api, survey.future, access);
+    }
     read_first(&survey);
     if (!reader_finish(reader, error)) {
         return false;

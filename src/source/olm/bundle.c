@@ -17,19 +17,19 @@ static Text manifests_folder(Arena *arena, Text folder) {
     return file_kind(inner) == FILE_FOLDER ? inner : folder;
 }
 
-Bundle bundle_new(Arena *arena, Text shown) {
-    Bundle bundle = {.contents = release_new(arena, TEXT(""), TEXT(""), RELEASE_MANIFESTS)};
+OperatorBundle bundle_new(Arena *arena, Text shown) {
+    OperatorBundle bundle = {.contents = release_new(arena, TEXT(""), TEXT(""), RELEASE_MANIFESTS)};
     bundle.contents->source = shown;
     return bundle;
 }
 
-void bundle_add_text(Bundle *bundle, Text name, Text text, Findings *findings) {
+void bundle_add_text(OperatorBundle *bundle, Text name, Text text, Findings *findings) {
     Arena *arena = bundle->contents->arena;
     Text path = path_join(arena, bundle->contents->source, name);
     release_add_file(bundle->contents, source_file_new(arena, path, text), findings);
 }
 
-void bundle_finish(Bundle *bundle, Findings *findings) {
+void bundle_finish(OperatorBundle *bundle, Findings *findings) {
     Release *contents = bundle->contents;
     for (size_t index = 0; index < contents->objects.count; index++) {
         const Object *object = contents->objects.items[index];
@@ -54,7 +54,7 @@ void bundle_finish(Bundle *bundle, Findings *findings) {
     }
 }
 
-static bool read_marks(Arena *arena, Text folder, Bundle *bundle, Error *error) {
+static bool read_marks(Arena *arena, Text folder, OperatorBundle *bundle, Error *error) {
     Text name = TEXT("metadata/annotations.yaml");
     Text path = path_join(arena, folder, name);
     if (file_kind(path) == FILE_MISSING) {
@@ -67,7 +67,7 @@ static bool read_marks(Arena *arena, Text folder, Bundle *bundle, Error *error) 
     return document != NULL;
 }
 
-bool bundle_read_folder(Arena *arena, Text folder, Text shown, Bundle *bundle, Findings *findings,
+bool bundle_read_folder(Arena *arena, Text folder, Text shown, OperatorBundle *bundle, Findings *findings,
                         Error *error) {
     *bundle = bundle_new(arena, shown);
     Text manifests = manifests_folder(arena, folder);
@@ -89,7 +89,7 @@ bool bundle_read_folder(Arena *arena, Text folder, Text shown, Bundle *bundle, F
     return true;
 }
 
-bool bundle_read_image(Arena *arena, const SourceRequest *request, Text image, Bundle *bundle,
+bool bundle_read_image(Arena *arena, const SourceRequest *request, Text image, OperatorBundle *bundle,
                        Findings *findings, Error *error) {
     SCRATCH(scratch);
     Text folder;
@@ -97,7 +97,7 @@ bool bundle_read_image(Arena *arena, const SourceRequest *request, Text image, B
            bundle_read_folder(arena, folder, image, bundle, findings, error);
 }
 
-Text bundle_mark(const Bundle *bundle, const char *key) {
+Text bundle_mark(const OperatorBundle *bundle, const char *key) {
     SCRATCH(scratch);
     const Value *mark =
         value_get(bundle->marks, text_format(scratch, "operators.operatorframework.io.bundle.%s", key));
@@ -127,7 +127,7 @@ bool bundle_is_folder(Text folder) {
     SCRATCH(scratch);
     Findings findings = {.arena = scratch};
     Error ignored;
-    Bundle bundle;
+    OperatorBundle bundle;
     if (file_kind(path_join(scratch, folder, TEXT("metadata/annotations.yaml"))) == FILE_REGULAR &&
         file_kind(path_join(scratch, folder, TEXT("manifests"))) == FILE_FOLDER) {
         return true;

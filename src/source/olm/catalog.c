@@ -183,7 +183,7 @@ Texts catalog_package_names(Catalog *catalog) {
     return names;
 }
 
-static bool read_inline(Arena *arena, const CatalogBundle *listed, Bundle *bundle, Findings *findings,
+static bool read_inline(Arena *arena, const CatalogBundle *listed, OperatorBundle *bundle, Findings *findings,
                         Error *error) {
     SCRATCH(scratch);
     const Value *blob = listed->blob ? listed->blob : blob_read(scratch, listed->place, error);
@@ -208,7 +208,7 @@ static bool read_inline(Arena *arena, const CatalogBundle *listed, Bundle *bundl
 }
 
 bool catalog_bundle_read(Arena *arena, const CatalogBundle *listed, const SourceRequest *request,
-                         Bundle *bundle, Findings *findings, Error *error) {
+                         OperatorBundle *bundle, Findings *findings, Error *error) {
     if (listed->folder.length) {
         return bundle_read_folder(arena, listed->folder, listed->folder, bundle, findings, error);
     }

@@ -51,4 +51,4 @@ Texts catalog_package_names(Catalog *catalog);
 
 // Fails where the manifests cannot be had. The request says how to reach a registry.
 bool catalog_bundle_read(Arena *arena, const CatalogBundle *listed, const SourceRequest *request,
-                         Bundle *bundle, Findings *findings, Error *error);
+                         OperatorBundle *bundle, Findings *findings, Error *error);

@@ -49,7 +49,7 @@ static void add_apis(Arena *arena, Value *blob, const Value *csv, const char *si
     }
 }
 
-static Value *bundle_blob(Arena *arena, const Bundle *bundle, Text package, Text folder) {
+static Value *bundle_blob(Arena *arena, const OperatorBundle *bundle, Text package, Text folder) {
     const Value *csv = bundle->csv->value;
     Value *blob = blob_new(arena, "olm.bundle", package, bundle->csv->id.name);
     value_set_text(arena, blob, "folder", folder);
@@ -68,7 +68,7 @@ static Value *bundle_blob(Arena *arena, const Bundle *bundle, Text package, Text
     return blob;
 }
 
-static void add_version(Reading *reading, const Bundle *bundle) {
+static void add_version(Reading *reading, const OperatorBundle *bundle) {
     Arena *arena = reading->arena;
     Edges edges = operator_edges(bundle->csv->value);
     Version *version = ARENA_NEW(arena, Version);
@@ -94,7 +94,7 @@ static void read_bundle(Reading *reading, Text folder) {
     SCRATCH(scratch);
     Findings findings = {.arena = scratch};
     Error ignored;
-    Bundle bundle;
+    OperatorBundle bundle;
     if (!bundle_read_folder(scratch, folder, folder, &bundle, &findings, &ignored) || !bundle.csv) {
         return;
     }

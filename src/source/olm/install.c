@@ -21,7 +21,7 @@ static void add_manifest(Installer *installer, Object *object) {
     object_table_put(&installer->release->index, object->id, object);
 }
 
-static void add_contents(Installer *installer, const Bundle *bundle) {
+static void add_contents(Installer *installer, const OperatorBundle *bundle) {
     Arena *arena = installer->arena;
     Object *csv = object_new(arena, bundle->csv->value);
     csv->id = OLM_ID("ClusterServiceVersion", installer->release->namespace, csv->id.name);
@@ -102,7 +102,7 @@ static Text choose_watched(const Installer *installer, const SourceRequest *requ
     return operator_supports(installer->csv, "AllNamespaces") ? TEXT("") : installer->release->namespace;
 }
 
-Release *bundle_install(const Bundle *bundle, const SourceRequest *request, Findings *findings,
+Release *bundle_install(const OperatorBundle *bundle, const SourceRequest *request, Findings *findings,
                         Error *error) {
     Arena *arena = bundle->contents->arena;
     Text namespace = text_or(request->namespace, TEXT("default"));

@@ -8,7 +8,7 @@ static bool recognises(const SourceRequest *request) {
 
 static bool load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
                  Error *error) {
-    Bundle bundle;
+    OperatorBundle bundle;
     if (!source_refuse_chart_flags(request, error) ||
         (bundle_is_image(request->path)
              ? !bundle_read_image(arena, request, request->path, &bundle, findings, error)
