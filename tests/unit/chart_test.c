@@ -44,14 +44,12 @@ static void chooses_versions_as_helm_does(void **state) {
     Texts versions = {items, COUNT_OF(items), COUNT_OF(items)};
     static const char *const cases[][2] = {
         {"", "1.10.0+b"}, {"~1.2", "1.2.0"}, {">0.0.0-0", "2.0.0-rc.1"}, {"1.10.0+c", "1.10.0+c"}};
-    size_t chosen = 0;
     Error error;
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
-        assert_true(remote_choose_version(&(RemoteChart){.version = text_of(cases[index][0])}, &versions,
-                                          &chosen, &error));
-        assert_text(items[chosen], cases[index][1]);
+        const Text *chosen = remote_choose_version(&(RemoteChart){.version = text_of(cases[index][0])}, &versions, &error);
+        assert_text(chosen ? *chosen : TEXT("none"), cases[index][1]);
     }
-    assert_false(remote_choose_version(&(RemoteChart){.version = TEXT("2.x")}, &versions, &chosen, &error));
+    assert_null(remote_choose_version(&(RemoteChart){.version = TEXT("2.x")}, &versions, &error));
     assert_contains(error.message, "its newest is 2.0.0-rc.1");
 }
 

@@ -36,12 +36,9 @@ static bool choose_version(Pull *pull, Repository *repository, Error *error) {
             VECTOR_PUSH(pull->arena, &versions, version);
         }
     }
-    size_t chosen = 0;
-    if (!remote_choose_version(&pull->wanted, &versions, &chosen, error)) {
-        return false;
-    }
-    pull->version = versions.items[chosen];
-    return true;
+    const Text *chosen = remote_choose_version(&pull->wanted, &versions, error);
+pull->version = chosen ? *chosen : TEXT("");
+return chosen != NULL;
 }
 
 static bool take_chart(Pull *pull, Repository *repository, Text selector, Error *error) {

@@ -5,37 +5,41 @@
 #include "source/helm/oci.h"
 #include "source/helm/repository.h"
 
-bool remote_choose_version(const RemoteChart *wanted, const Texts *versions, size_t *chosen, Error *error) {
-    SCRATCH(scratch);
-    for (*chosen = 0; wanted->version.length && *chosen < versions->count; ++*chosen) {
-        if (text_equal(versions->items[*chosen], wanted->version)) {
-            return true;
-        }
-    }
-    const SemverConstraint *constraint =
-        semver_constraint_parse(scratch, text_or(wanted->version, TEXT("*")), error);
-    if (!constraint) {
-        return error_wrap(error, "the version of %.*s", TEXT_ARG(wanted->name));
-    }
+// NULL where none meets the constraint, which may itself be NULL.
+static const Text *highest(const Texts *versions, const SemverConstraint *constraint) {
+    const Text *chosen = NULL;
     Semver best = {0};
-    Semver newest = {0};
     for (size_t index = 0; index < versions->count; index++) {
         Semver version;
-        if (!semver_parse(versions->items[index], &version)) {
-            continue;
-        }
-        newest = !newest.original.length || semver_compare(&version, &newest) > 0 ? version : newest;
-        if (semver_satisfies(&version, constraint) &&
-            (!best.original.length || semver_compare(&version, &best) > 0)) {
+        if (semver_parse(versions->items[index], &version) && (!constraint || semver_satisfies(&version, constraint)) &&
+            (!chosen || semver_compare(&version, &best) > 0)) {
             best = version;
-            *chosen = index;
+            chosen = &versions->items[index];
         }
     }
-    return best.original.length ||
-           error_set(error, "%.*s has no version that meets %.*s; its newest is %.*s%s",
-                     TEXT_ARG(wanted->name), TEXT_ARG(text_or(wanted->version, TEXT("*"))),
-                     TEXT_ARG(text_or(newest.original, TEXT("unknown"))),
-                     newest.prerelease.length ? ", a pre-release, which --devel allows" : "");
+    return chosen;
+}
+
+const Text *remote_choose_version(const RemoteChart *wanted, const Texts *versions, Error *error) {
+    SCRATCH(scratch);
+    for (size_t index = 0; wanted->version.length && index < versions->count; index++) {
+        if (text_equal(versions->items[index], wanted->version)) {
+            return &versions->items[index];
+        }
+    }
+    Text range = text_or(wanted->version, TEXT("*"));
+    const SemverConstraint *constraint = semver_constraint_parse(scratch, range, error);
+    if (!constraint) {
+        error_wrap(error, "the version of %.*s", TEXT_ARG(wanted->name));
+        return NULL;
+    }
+    const Text *chosen = highest(versions, constraint);
+    if (!chosen) {
+        const Text *newest = highest(versions, NULL);
+        error_set(error, "%.*s has no version that meets %.*s; its newest is %.*s%s", TEXT_ARG(wanted->name), TEXT_ARG(range),
+                  TEXT_ARG(newest ? *newest : TEXT("unknown")), newest && !wanted->version.length ? ", which needs --devel" : "");
+    }
+    return chosen;
 }
 
 static Text address_of(Arena *arena, const RemoteChart *wanted, Text version) {

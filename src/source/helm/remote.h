@@ -25,5 +25,5 @@ typedef struct Pull {
 Chart *remote_load(Arena *arena, const ChartOptions *options, RemoteChart wanted, size_t *budget,
                    Error *error);
 
-// The position of the version that is written just so, or else of the highest that meets the constraint.
-bool remote_choose_version(const RemoteChart *wanted, const Texts *versions, size_t *chosen, Error *error);
+// The item that is written just as the wanted version is, or else the highest that meets the constraint.
+const Text *remote_choose_version(const RemoteChart *wanted, const Texts *versions, Error *error);

@@ -135,12 +135,12 @@ static const Value *choose_entry(Pull *pull, const SourceFile *index, Error *err
     for (size_t position = 0; position < entries->count; position++) {
         VECTOR_PUSH(scratch, &versions, text_field(scratch, entries->items[position], "version"));
     }
-    size_t chosen = 0;
-    if (!remote_choose_version(&pull->wanted, &versions, &chosen, error)) {
+    const Text *chosen = remote_choose_version(&pull->wanted, &versions, error);
+if (!chosen) {
         return NULL;
     }
-    pull->version = text_copy(pull->arena, versions.items[chosen]);
-    return value_detach(pull->arena, entries->items[chosen]);
+    pull->version = text_copy(pull->arena, *chosen);
+    return value_detach(pull->arena, entries->items[chosen - versions.items]);
 }
 
 // The copy that `helm repo update` keeps, so that both tools choose the same version.
