@@ -22,6 +22,7 @@ const FlagGroup planning_flags = {
         {"hide-secret"},
         {"force", .refusal = NO_FORCE},
         {"force-replace", .refusal = NO_FORCE},
+        {"recreate-pods", .refusal = "restart them afterwards with `kubectl rollout restart`"},
         {"debug", .refusal = "refit prints every step as it is; -o json has the whole plan"},
         {0},
     },

@@ -79,9 +79,10 @@ Text record_chart(Arena *arena, const Record *record) {
                     : TEXT("");
 }
 
+// A Secret that was restored from a backup is younger than its revision.
 Milliseconds record_time(const Record *record) {
-    return time_parse(text_or(value_text_at(record->secret, "metadata.creationTimestamp"),
-                              value_text_at(record->payload, "info.last_deployed")));
+    Milliseconds recorded = time_parse(value_text_at(record->payload, "info.last_deployed"));
+    return recorded ? recorded : time_parse(value_text_at(record->secret, "metadata.creationTimestamp"));
 }
 
 Value *record_summary(Arena *arena, const Record *record) {

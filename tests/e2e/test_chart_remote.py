@@ -195,3 +195,12 @@ def test_registry_takes_helms_login_and_a_digest(refit, helm4, registry, tmp_pat
     assert version_of(refit("render", f"{reference}@{digest}", "--plain-http")) == "1.0.0"
     refit("render", f"{reference}@{digest}", "--plain-http", "--version", "1.2.0", code=2)
     refit("render", f"{reference}:9.0.0", "--plain-http", code=2)
+
+
+def test_both_kinds_install(refit, helm4, api, repository, registry):
+    refit("apply", "app", "app", "--repo", repository.url, *LOGIN, "--version", "1.0.0")
+    assert api.get("configmap/app")["data"] == {"version": "1.0.0"}
+    result = refit("apply", "app", f"oci://{registry}/charts/app", "--plain-http", *LOGIN)
+    assert api.get("configmap/app")["data"] == {"version": "1.2.0+build"}
+    assert helm4.json("list").json[0]["chart"] == "app-1.2.0+build"
+    assert "open-sesame" not in result.text

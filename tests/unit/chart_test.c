@@ -46,7 +46,8 @@ static void chooses_versions_as_helm_does(void **state) {
         {"", "1.10.0+b"}, {"~1.2", "1.2.0"}, {">0.0.0-0", "2.0.0-rc.1"}, {"1.10.0+c", "1.10.0+c"}};
     Error error;
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
-        const Text *chosen = remote_choose_version(&(RemoteChart){.version = text_of(cases[index][0])}, &versions, &error);
+        const Text *chosen =
+            remote_choose_version(&(RemoteChart){.version = text_of(cases[index][0])}, &versions, &error);
         assert_text(chosen ? *chosen : TEXT("none"), cases[index][1]);
     }
     assert_null(remote_choose_version(&(RemoteChart){.version = TEXT("2.x")}, &versions, &error));

@@ -37,8 +37,8 @@ static bool choose_version(Pull *pull, Repository *repository, Error *error) {
         }
     }
     const Text *chosen = remote_choose_version(&pull->wanted, &versions, error);
-pull->version = chosen ? *chosen : TEXT("");
-return chosen != NULL;
+    pull->version = chosen ? *chosen : TEXT("");
+    return chosen != NULL;
 }
 
 static bool take_chart(Pull *pull, Repository *repository, Text selector, Error *error) {

@@ -11,7 +11,8 @@ static const Text *highest(const Texts *versions, const SemverConstraint *constr
     Semver best = {0};
     for (size_t index = 0; index < versions->count; index++) {
         Semver version;
-        if (semver_parse(versions->items[index], &version) && (!constraint || semver_satisfies(&version, constraint)) &&
+        if (semver_parse(versions->items[index], &version) &&
+            (!constraint || semver_satisfies(&version, constraint)) &&
             (!chosen || semver_compare(&version, &best) > 0)) {
             best = version;
             chosen = &versions->items[index];
@@ -36,8 +37,9 @@ const Text *remote_choose_version(const RemoteChart *wanted, const Texts *versio
     const Text *chosen = highest(versions, constraint);
     if (!chosen) {
         const Text *newest = highest(versions, NULL);
-        error_set(error, "%.*s has no version that meets %.*s; its newest is %.*s%s", TEXT_ARG(wanted->name), TEXT_ARG(range),
-                  TEXT_ARG(newest ? *newest : TEXT("unknown")), newest && !wanted->version.length ? ", which needs --devel" : "");
+        error_set(error, "%.*s has no version that meets %.*s; its newest is %.*s%s", TEXT_ARG(wanted->name),
+                  TEXT_ARG(range), TEXT_ARG(newest ? *newest : TEXT("unknown")),
+                  newest && !wanted->version.length ? ", which needs --devel" : "");
     }
     return chosen;
 }

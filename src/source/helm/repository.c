@@ -136,7 +136,7 @@ static const Value *choose_entry(Pull *pull, const SourceFile *index, Error *err
         VECTOR_PUSH(scratch, &versions, text_field(scratch, entries->items[position], "version"));
     }
     const Text *chosen = remote_choose_version(&pull->wanted, &versions, error);
-if (!chosen) {
+    if (!chosen) {
         return NULL;
     }
     pull->version = text_copy(pull->arena, *chosen);
