@@ -28,7 +28,8 @@ static ImageUse *add(const Search *search, Value *node, Text written, bool infer
 }
 
 static void add_certain(const Search *search, Value *node) {
-    if (text_trim(value_text(node)).length) {
+    // OpenShift's triggers fill in a blank, and Istio's injector the word auto.
+    if (text_trim(value_text(node)).length && !text_is(value_text(node), "auto")) {
         add(search, node, value_text(node), false);
     }
 }

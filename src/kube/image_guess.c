@@ -45,7 +45,7 @@ static bool is_like_a_version(Text tag) {
 }
 
 static bool is_like_a_registry(Text host) {
-    return text_among(host, "docker.io quay.io ghcr.io gcr.io public.ecr.aws mcr.microsoft.com nvcr.io") ||
+    return image_host_is_public(host) ||
            text_starts_with(host, TEXT("registry.")) || text_contains(host, TEXT(":"));
 }
 

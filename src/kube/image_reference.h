@@ -34,6 +34,9 @@ bool image_starts_with_host(Text written);
 // The one spelling of a host: lower case, and docker.io for all of Docker Hub's names.
 Text image_normal_host(Arena *arena, Text host);
 
+// Whether it is one of the large registries that anyone pulls from, and so no site's mirror.
+bool image_host_is_public(Text host);
+
 bool image_host_is_valid(Text host);
 bool image_tag_is_valid(Text tag);
 

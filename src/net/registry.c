@@ -74,6 +74,17 @@ OciManifest *repository_image(Arena *arena, Repository *repository, Text selecto
     return NULL;
 }
 
+bool repository_platform(Arena *arena, Repository *repository, const OciManifest *manifest, Text *platform, Error *error) {
+    SCRATCH(scratch);
+    Text config = {0};
+    if (text_among(manifest->config.media_type, OCI_CONFIG " " DOCKER_CONFIG) &&
+        !repository_blob(scratch, repository, &manifest->config, &config, error)) {
+        return false;
+    }
+    *platform = platform_of(arena, json_parse(scratch, config, error));
+    return true;
+}
+
 // From Link: <URL>; rel="next"
 static Text next_page(const HttpResponse *response) {
     Text link = http_header(response, "Link");

@@ -35,6 +35,9 @@ Registries *registries_new(Arena *arena, const RegistryOptions *options, Error *
 // Whether the host answers as a registry. It is asked once, and every other call does this first.
 bool registries_contact(Registries *registries, Text host, Error *error);
 
+// Whether it did at first, even if it has stopped since.
+bool registries_answered(Registries *registries, Text host);
+
 typedef enum RegistryFault {
     REGISTRY_FAILED,  // anything else, such as a 429, a 500 or a wrong digest
     REGISTRY_MISSING, // a definite "not found"
@@ -48,6 +51,7 @@ typedef struct Repository {
     Text name;
     Logins logins;  // the caller's, such as pull secrets: those for this repository go before the user's own
     size_t refused; // logins that the registry has turned down, and that are not tried again
+    bool anonymous; // the last answer came with no login
     RegistryFault fault; // why the last call failed
 } Repository;
 
@@ -61,6 +65,9 @@ OciManifest *repository_manifest(Arena *arena, Repository *repository, Text sele
 // With `or_any`, one for another platform will do: for images that only hold files.
 OciManifest *repository_image(Arena *arena, Repository *repository, Text selector, Text platform, bool or_any,
                               Error *error);
+
+// What an image is built for, from its configuration. Empty for an artifact that is no image.
+bool repository_platform(Arena *arena, Repository *repository, const OciManifest *manifest, Text *platform, Error *error);
 
 // All pages.
 bool repository_tags(Arena *arena, Repository *repository, Texts *tags, Error *error);

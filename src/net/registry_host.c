@@ -156,7 +156,7 @@ static void contact(Registries *registries, RegistryHost *host) {
     }
 }
 
-RegistryHost *registry_host(Registries *registries, Text name, Error *error) {
+static RegistryHost *contacted_host(Registries *registries, Text name) {
     pthread_mutex_lock(&registries->lock);
     RegistryHost *host = table_get(&registries->hosts, name);
     if (!host) {
@@ -172,7 +172,19 @@ RegistryHost *registry_host(Registries *registries, Text name, Error *error) {
     if (!host->contacted) {
         host->contacted = true;
         contact(registries, host);
+        host->answered = !host->failure.length;
     }
+    pthread_mutex_unlock(&host->lock);
+    return host;
+}
+
+bool registries_answered(Registries *registries, Text host) {
+    return contacted_host(registries, host)->answered;
+}
+
+RegistryHost *registry_host(Registries *registries, Text name, Error *error) {
+    RegistryHost *host = contacted_host(registries, name);
+    pthread_mutex_lock(&host->lock);
     Text failure = host->failure;
     pthread_mutex_unlock(&host->lock);
     if (failure.length) {

@@ -11,7 +11,8 @@ typedef struct RegistryHost {
     pthread_mutex_t lock; // for all below
     Arena *arena;
     bool contacted;
-    // These two do not change once it is contacted.
+    // These three do not change once it is contacted.
+    bool answered;
     Text base; // "https://host"
     HttpTransport transport;
     Text failure; // why it is out of reach

@@ -203,7 +203,8 @@ static HttpResponse send_once(const Sending *sending, bool renew) {
     HttpRequest request = sending->request->http;
     request.url = url_of(sending);
     request.follow_redirects = true;
-    request.timeout = request.stream.read || request.stream.write ? 0 : timeout_for(sending->repository);
+    bool is_stream = request.stream.read || request.stream.write;
+    request.timeout = is_stream && !sending->repository->registries->options.impatient ? 0 : timeout_for(sending->repository);
     request.headers = (Texts){0};
     for (size_t index = 0; index < headers->count; index++) {
         VECTOR_PUSH(arena, &request.headers, headers->items[index]);
@@ -242,6 +243,7 @@ static HttpResponse send_with_logins(Sending *sending) {
         }
         if ((response.status != 401 && response.status != 403) || response.elsewhere) {
             sending->repository->refused = number;
+            sending->repository->anonymous = !sending->login;
             return response;
         }
         if (!sending->login) {
