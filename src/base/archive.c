@@ -20,6 +20,7 @@
     X(archive_entry_free) X(archive_entry_set_pathname) X(archive_entry_set_size) X(archive_entry_set_mode)  \
     X(archive_entry_set_mtime) X(archive_write_new) X(archive_write_set_format_pax_restricted)               \
     X(archive_write_open) X(archive_write_header) X(archive_write_data) X(archive_write_close)               \
+    X(archive_write_set_bytes_per_block) X(archive_filter_bytes)                                             \
     X(archive_read_open_fd) X(archive_read_support_filter_gzip) X(archive_read_support_filter_zstd)          \
     X(archive_read_data_into_fd) X(archive_write_free)
 // clang-format on
@@ -170,4 +171,57 @@ bool archive_write(Arena *arena, const ArchiveEntries *entries, Text *bytes, Err
     }
     tar()->archive_write_free(archive);
     return written;
+}
+
+// Refuses all that follows the header, or closing the archive would write the whole file as zeroes.
+static la_ssize_t append_header(struct archive *archive, void *context, const void *data, size_t length) {
+    Buffer **buffer = context;
+    return *buffer ? append(archive, *buffer, data, length) : -1;
+}
+
+Text archive_header(Arena *arena, Text path, uint64_t size) {
+    Buffer bytes = {.arena = arena};
+    Buffer *sink = &bytes;
+    struct archive *archive = tar()->archive_write_new();
+    struct archive_entry *header = tar()->archive_entry_new();
+    tar()->archive_write_set_format_pax_restricted(archive);
+    tar()->archive_write_set_bytes_per_block(archive, 0);
+    tar()->archive_write_open(archive, (void *)&sink, NULL, append_header, NULL);
+    tar()->archive_entry_set_pathname(header, text_string(arena, path));
+    tar()->archive_entry_set_size(header, (la_int64_t)size);
+    tar()->archive_entry_set_mode(header, AE_IFREG | 0644);
+    tar()->archive_write_header(archive, header);
+    sink = NULL;
+    tar()->archive_entry_free(header);
+    tar()->archive_write_free(archive);
+    return buffer_text(&bytes);
+}
+
+static bool list_members(Arena *arena, struct archive *archive, ArchiveMembers *members, Error *error) {
+    for (size_t count = 0; count < LIMIT_FOLDER_ENTRIES; count++) {
+        struct archive_entry *header = NULL;
+        int status = tar()->archive_read_next_header(archive, &header);
+        if (status != ARCHIVE_OK) {
+            return status == ARCHIVE_EOF || fail(archive, error);
+        }
+        ArchiveMember member = {text_copy(arena, text_of(tar()->archive_entry_pathname(header))),
+                                (uint64_t)tar()->archive_filter_bytes(archive, 0),
+                                (uint64_t)tar()->archive_entry_size(header)};
+        if (tar()->archive_entry_filetype(header) == AE_IFREG) {
+            VECTOR_PUSH(arena, members, member);
+        } else if (tar()->archive_entry_filetype(header) != AE_IFDIR) {
+            return error_set(error, "%s is not a regular file", member.path.data);
+        }
+    }
+    return error_set(error, "it holds more than the limit of %zu files", LIMIT_FOLDER_ENTRIES);
+}
+
+bool archive_list(Arena *arena, int descriptor, ArchiveMembers *members, Error *error) {
+    struct archive *archive = tar()->archive_read_new();
+    tar()->archive_read_support_format_tar(archive);
+    bool listed = tar()->archive_read_open_fd(archive, descriptor, ARCHIVE_END_BYTES) == ARCHIVE_OK
+                      ? list_members(arena, archive, members, error)
+                      : fail(archive, error);
+    tar()->archive_read_free(archive);
+    return listed;
 }

@@ -25,3 +25,25 @@ bool archive_extract(int descriptor, ArchiveChooser *choose, void *context, size
 
 // A tar.gz whose files only their owner may read.
 bool archive_write(Arena *arena, const ArchiveEntries *entries, Text *bytes, Error *error);
+
+// For plain tar files too large for memory, whose members are read and written in place.
+#define ARCHIVE_BLOCK ((uint64_t)512)
+#define ARCHIVE_END_BYTES (2 * ARCHIVE_BLOCK)
+
+typedef struct ArchiveMember {
+    Text path;
+    uint64_t offset; // of its content, after which zeroes fill the block
+    uint64_t size;
+} ArchiveMember;
+
+typedef VECTOR(ArchiveMember) ArchiveMembers;
+
+// What stands before the content of a regular file.
+Text archive_header(Arena *arena, Text path, uint64_t size);
+
+// Reads the headers alone. Folders are left out, and whatever else is not a regular file is refused.
+bool archive_list(Arena *arena, int descriptor, ArchiveMembers *members, Error *error);
+
+static inline uint64_t archive_padded(uint64_t size) {
+    return (size + ARCHIVE_BLOCK - 1) / ARCHIVE_BLOCK * ARCHIVE_BLOCK;
+}

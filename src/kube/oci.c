@@ -1,6 +1,7 @@
 #include "kube/oci.h"
 
 #include "base/codec.h"
+#include "base/table.h"
 #include "value/json.h"
 
 Text platform_of(Arena *arena, const Value *value) {
@@ -57,6 +58,10 @@ Descriptor descriptor_of(Arena *arena, const char *media_type, Text bytes) {
                         bytes.length};
 }
 
+int descriptor_larger_first(const Descriptor *left, const Descriptor *right) {
+    return (left->size < right->size) - (left->size > right->size);
+}
+
 bool descriptor_is_foreign(const Descriptor *descriptor) {
     return value_length(value_at(descriptor->value, "urls")) &&
            (text_contains(descriptor->media_type, TEXT(".foreign.")) ||
@@ -109,4 +114,61 @@ OciManifest *oci_manifest_parse(Arena *arena, Text bytes, Text expected, Error *
         return NULL;
     }
     return read_content(arena, manifest, error) ? manifest : NULL;
+}
+
+typedef struct TreeWalk {
+    Arena *arena;
+    ManifestGetter *get;
+    void *context;
+    ImageTree *tree;
+    Table seen;
+} TreeWalk;
+
+static void add_blob(TreeWalk *walk, const Descriptor *blob) {
+    if (!descriptor_is_foreign(blob) && table_add(&walk->seen, blob->digest)) {
+        VECTOR_PUSH(walk->arena, &walk->tree->blobs, *blob);
+    }
+}
+
+static bool add_manifest(TreeWalk *walk, const OciManifest *manifest, int depth, Error *error) {
+    if (depth > OCI_DEEPEST_INDEX) {
+        return error_set(error, "its indexes are nested more than %d deep", OCI_DEEPEST_INDEX);
+    }
+    for (size_t index = 0; index < manifest->manifests.count; index++) {
+        Text digest = manifest->manifests.items[index].digest;
+        if (!table_add(&walk->seen, digest)) {
+            continue;
+        }
+        const OciManifest *child = walk->get(walk->arena, digest, walk->context, error);
+        if (!child || !add_manifest(walk, child, depth + 1, error)) {
+            return false;
+        }
+    }
+    if (!manifest->is_index) {
+        add_blob(walk, &manifest->config);
+    }
+    for (size_t index = 0; index < manifest->layers.count; index++) {
+        add_blob(walk, &manifest->layers.items[index]);
+    }
+    VECTOR_PUSH(walk->arena, &walk->tree->manifests, manifest);
+    return true;
+}
+
+bool image_tree_read(Arena *arena, const OciManifest *root, ManifestGetter *get, void *context, ImageTree *tree,
+                     Error *error) {
+    return add_manifest(&(TreeWalk){arena, get, context, tree, {.arena = arena}}, root, 0, error);
+}
+
+const OciManifest *oci_index_new(Arena *arena, const OciManifest *like, const Descriptors *entries) {
+    Value *value = like ? value_copy_shallow(arena, like->value) : value_new_map(arena);
+    Value *list = value_new_list(arena);
+    for (size_t index = 0; index < entries->count; index++) {
+        const Descriptor *entry = &entries->items[index];
+        value_push(arena, list, entry->value ? value_copy_shallow(arena, entry->value) : descriptor_to_value(arena, entry));
+    }
+    value_set(arena, value, "schemaVersion", value_new_integer(arena, 2));
+    value_set_text(arena, value, "mediaType", like ? like->self.media_type : TEXT(OCI_INDEX));
+    value_set(arena, value, "manifests", list);
+    Error ignored;
+    return oci_manifest_parse(arena, json_text(arena, value), (Text){0}, &ignored);
 }

@@ -5,6 +5,9 @@
 #include "kube/image_reference.h"
 #include "value/value.h"
 
+// Indexes within indexes.
+#define OCI_DEEPEST_INDEX 4
+
 #define OCI_MANIFEST "application/vnd.oci.image.manifest.v1+json"
 #define OCI_INDEX "application/vnd.oci.image.index.v1+json"
 #define OCI_CONFIG "application/vnd.oci.image.config.v1+json"
@@ -41,6 +44,9 @@ Value *descriptor_to_value(Arena *arena, const Descriptor *descriptor);
 // Of bytes that are at hand, by sha256.
 Descriptor descriptor_of(Arena *arena, const char *media_type, Text bytes);
 
+// The order in which to copy blobs, so that no large one is left to run alone at the end.
+int descriptor_larger_first(const Descriptor *left, const Descriptor *right);
+
 // Whether it is a layer that registries do not hold, as in some Windows images.
 bool descriptor_is_foreign(const Descriptor *descriptor);
 
@@ -53,3 +59,17 @@ bool platform_serves(Text offered, Text wanted);
 
 // That of this program.
 Text platform_here(void);
+
+// All that an image is made of, each piece once.
+typedef struct ImageTree {
+    VECTOR(const OciManifest *) manifests; // each after those that it lists, so the root is last
+    Descriptors blobs;                     // configurations and layers, but for foreign ones
+} ImageTree;
+
+typedef const OciManifest *ManifestGetter(Arena *arena, Text digest, void *context, Error *error);
+
+bool image_tree_read(Arena *arena, const OciManifest *root, ManifestGetter *get, void *context, ImageTree *tree,
+                     Error *error);
+
+// An index of these entries: a copy of the index `like`, or an OCI one if that is NULL.
+const OciManifest *oci_index_new(Arena *arena, const OciManifest *like, const Descriptors *entries);

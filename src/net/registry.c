@@ -10,7 +10,6 @@
 
 #define MANIFEST_BYTES (4 * MEBIBYTE)
 #define MOST_TAG_PAGES 10000
-#define DEEPEST_INDEX 4
 
 Repository repository_open(Registries *registries, const ImageReference *reference) {
     return (Repository){.registries = registries, .host = reference->host, .name = reference->repository};
@@ -58,7 +57,7 @@ static const Descriptor *choose(const Descriptors *offered, Text platform, bool 
 
 OciManifest *repository_image(Arena *arena, Repository *repository, Text selector, Text platform, bool or_any,
                               Error *error) {
-    for (int depth = 0; depth < DEEPEST_INDEX; depth++) {
+    for (int depth = 0; depth < OCI_DEEPEST_INDEX; depth++) {
         OciManifest *manifest = repository_manifest(arena, repository, selector, error);
         if (!manifest || !manifest->is_index) {
             return manifest;
