@@ -45,7 +45,8 @@ bool parallel_run(const Parallel *parallel, Error *error) {
     pthread_t *threads = arena_allocate(scratch, wanted, sizeof(pthread_t));
     // Unless it has to tick, this thread is one of them.
     size_t started = 0;
-    while (started + !parallel->tick < wanted && pthread_create(&threads[started], NULL, work_through, &crew) == 0) {
+    while (started + !parallel->tick < wanted &&
+           pthread_create(&threads[started], NULL, work_through, &crew) == 0) {
         started++;
     }
     if (!started || !parallel->tick) {

@@ -58,7 +58,8 @@ Images images_arriving(Arena *arena, const Facts *facts) {
 
 Text node_platform(Arena *arena, const Object *node) {
     const Value *system = value_at(node->value, "status.nodeInfo");
-    Text name = text_or(value_text_at(system, "operatingSystem"), object_label(node->value, "kubernetes.io/os"));
+    Text name =
+        text_or(value_text_at(system, "operatingSystem"), object_label(node->value, "kubernetes.io/os"));
     Text architecture =
         text_or(value_text_at(system, "architecture"), object_label(node->value, "kubernetes.io/arch"));
     if (!architecture.length) {

@@ -34,22 +34,25 @@ static const ImageUse *surest_use(const Image *image) {
 }
 
 // One finding for an image, however many objects use it.
-static Finding *report(const Judge *judge, const Image *image, const ImageUse *use, bool certain, Text fault) {
+static Finding *report(const Judge *judge, const Image *image, const ImageUse *use, bool certain,
+                       Text fault) {
     Severity severity = certain ? SEVERITY_ERROR : SEVERITY_WARNING;
     Finding *finding = NULL;
     if (use->object) {
-        finding = findings_add_about(judge->findings, RULE, severity, use->object, use->node,
-                                     "%s the image %.*s, which %.*s", use->inferred ? "seems to name" : "needs",
-                                     TEXT_ARG(image->name), TEXT_ARG(fault));
+        finding = findings_add_about(
+            judge->findings, RULE, severity, use->object, use->node, "%s the image %.*s, which %.*s",
+            use->inferred ? "seems to name" : "needs", TEXT_ARG(image->name), TEXT_ARG(fault));
     } else {
-        finding = findings_add(judge->findings, RULE, severity, "the release lists the image %.*s, which %.*s",
-                               TEXT_ARG(image->name), TEXT_ARG(fault));
+        finding =
+            findings_add(judge->findings, RULE, severity, "the release lists the image %.*s, which %.*s",
+                         TEXT_ARG(image->name), TEXT_ARG(fault));
         finding->location = value_location(use->node);
     }
     for (size_t index = 0; index < image->uses.count && finding->evidence.count < MOST_LISTED; index++) {
         const Object *other = image->uses.items[index].object;
         if (other && other != use->object && (!index || other != image->uses.items[index - 1].object)) {
-            finding_add_evidence(finding, "also used by %s", object_id_describe(judge->arena, other->id).data);
+            finding_add_evidence(finding, "also used by %s",
+                                 object_id_describe(judge->arena, other->id).data);
         }
     }
     return finding;
@@ -115,7 +118,8 @@ static void judge_missing(const Judge *judge, const Image *image) {
     const ImageUse *use = surest_use(image);
     const Object *node = node_with(judge, use);
     bool is_cached = node && !is_always_pulled(use);
-    Finding *finding = report(judge, image, use, is_pulled(use) && !is_cached, TEXT("is not in its registry"));
+    Finding *finding =
+        report(judge, image, use, is_pulled(use) && !is_cached, TEXT("is not in its registry"));
     finding_set_label(finding, "not found in %.*s", TEXT_ARG(use->reference.host));
     if (node) {
         finding_add_evidence(finding, "the node %.*s has a copy, %s", TEXT_ARG(node->id.name),
@@ -160,7 +164,8 @@ static bool judge_platforms(const Judge *judge, const ImageAnswer *answer, const
     }
     Text needed = text_join(arena, &lacking, TEXT(" and "));
     Text fault = text_format(arena, "is not built for the %s nodes that it may run on", needed.data);
-    Finding *finding = report(judge, answer->image, use, is_pulled(use) && (is_daemon || !runs_somewhere), fault);
+    Finding *finding =
+        report(judge, answer->image, use, is_pulled(use) && (is_daemon || !runs_somewhere), fault);
     finding_set_label(finding, "built for %s", text_join(arena, &answer->platforms, TEXT(", ")).data);
     finding_set_fix(finding,
                     "push the image for %s too,\nor keep the pods off those nodes with a nodeSelector on "
@@ -240,9 +245,9 @@ static void check(const Facts *facts, Findings *findings) {
         judge_answer(&judge, known->answers.items[index]);
     }
     if (judge.unchecked_count) {
-        Finding *finding = findings_add(findings, RULE, SEVERITY_NOTE, "%zu new image%s could not be checked: %.*s",
-                                        judge.unchecked_count, text_plural(judge.unchecked_count),
-                                        TEXT_ARG(judge.unchecked.items[0]));
+        Finding *finding = findings_add(
+            findings, RULE, SEVERITY_NOTE, "%zu new image%s could not be checked: %.*s",
+            judge.unchecked_count, text_plural(judge.unchecked_count), TEXT_ARG(judge.unchecked.items[0]));
         for (size_t index = 1; index < judge.unchecked.count; index++) {
             finding_add_evidence(finding, "%.*s", TEXT_ARG(judge.unchecked.items[index]));
         }

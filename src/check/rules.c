@@ -28,6 +28,7 @@
     X(new_component) \
     X(operator_stuck) \
     X(rbac_gap) \
+    X(image_unavailable) \
     X(hook_deadlock) \
     X(dangling_reference) \
     X(webhook_unavailable) \

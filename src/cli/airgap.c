@@ -29,13 +29,15 @@ ExitStatus airgap_load(const Invocation *invocation, const SourceRequest *reques
                : cli_fail(&error);
 }
 
-ExitStatus airgap_load_earlier(const Invocation *invocation, const SourceRequest *request, Releases *releases) {
+ExitStatus airgap_load_earlier(const Invocation *invocation, const SourceRequest *request,
+                               Releases *releases) {
     Findings findings = {.arena = invocation->arena};
     Error error;
     if (!flag_given(invocation, "from")) {
         return EXIT_CLEAN;
     }
-    if (!source_load_earlier(invocation->arena, request, flag_text(invocation, "from"), releases, &findings, &error)) {
+    if (!source_load_earlier(invocation->arena, request, flag_text(invocation, "from"), releases, &findings,
+                             &error)) {
         return cli_fail(&error);
     }
     // Its own faults are past, and matter only where they hide objects.
@@ -88,7 +90,8 @@ static void show(void *meter) {
         buffer_add_repeated(&line, ' ', BAR_WIDTH - filled);
         buffer_add_string(&line, "] ");
     }
-    buffer_format(&line, "%s of %s, %s/s%s", airgap_size(scratch, done).data, airgap_size(scratch, total).data,
+    buffer_format(&line, "%s of %s, %s/s%s", airgap_size(scratch, done).data,
+                  airgap_size(scratch, total).data,
                   airgap_size(scratch, done * 1000 / (uint64_t)(now - bar->started)).data,
                   bar->on_terminal ? "" : "\n");
     cli_print_progress(buffer_text(&line));

@@ -8,7 +8,8 @@
 ExitStatus airgap_load(const Invocation *invocation, const SourceRequest *request, Releases *releases);
 
 // The same for --from, which may be git:REVISION. It does nothing without that flag.
-ExitStatus airgap_load_earlier(const Invocation *invocation, const SourceRequest *request, Releases *releases);
+ExitStatus airgap_load_earlier(const Invocation *invocation, const SourceRequest *request,
+                               Releases *releases);
 
 // Progress on standard error: a bar on a terminal, and elsewhere a line now and then.
 Meter *airgap_meter(const Invocation *invocation);

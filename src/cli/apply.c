@@ -1,6 +1,7 @@
 #include "cli/chart_flags.h"
 #include "cli/commands.h"
 #include "cli/deploy.h"
+#include "cli/image_flags.h"
 #include "cli/rollout_flags.h"
 #include "cli/source_flags.h"
 
@@ -37,8 +38,8 @@ static ExitStatus run_apply(const Invocation *invocation) {
 // A plan takes every flag of the apply that it stands for.
 #define GROUPS                                                                                               \
     {                                                                                                        \
-        &planning_flags, &applying_flags, &running_flags, &verdict_flags, &chart_flags, &bundle_flags,       \
-            &cluster_flags, &output_flags                                                                    \
+        &planning_flags, &applying_flags, &running_flags, &verdict_flags, &image_flags, &mirror_flags,       \
+            &chart_flags, &bundle_flags, &cluster_flags, &output_flags                                       \
     }
 
 const Command plan_command = {

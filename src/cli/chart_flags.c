@@ -62,7 +62,10 @@ const FlagGroup chart_print_flags = {"Printing charts", print_flags};
 
 static bool group_given(const Invocation *invocation, const FlagGroup *group) {
     for (const Flag *flag = group->flags; flag->name; flag++) {
-        if (flag_given(invocation, flag->name)) {
+        // These also say how the registries of images are reached, whatever the source.
+        bool is_shared =
+            text_among(text_of(flag->name), "ca-file insecure-skip-tls-verify plain-http registry-config");
+        if (!is_shared && flag_given(invocation, flag->name)) {
             return true;
         }
     }

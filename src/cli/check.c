@@ -2,6 +2,7 @@
 #include "cli/chart_flags.h"
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "cli/image_flags.h"
 #include "cli/source_flags.h"
 #include "kube/schema.h"
 #include "source/git.h"
@@ -28,12 +29,7 @@ typedef struct Check {
 static bool load_old(Check *check, const SourceRequest *request, Text from, Error *error) {
     Arena *arena = check->invocation->arena;
     Findings findings = {.arena = arena};
-    SourceRequest old = *request;
-    old.path = from;
-    Text revision = text_without_prefix(from, TEXT("git:"));
-    if (revision.length < from.length
-            ? !source_load_revision(arena, request, revision, &check->old_releases, &findings, error)
-            : !source_load(arena, &old, &check->old_releases, &findings, error)) {
+    if (!source_load_earlier(arena, request, from, &check->old_releases, &findings, error)) {
         return false;
     }
     bool incomplete = check->old_releases.count && check->old_releases.items[0]->incomplete;
@@ -85,13 +81,13 @@ static bool load(Check *check, Error *error) {
            load_definitions(check, error);
 }
 
-// Says how many objects were checked.
-static size_t check_release(Check *check, const Release *release, Redactor *redactor) {
+static Facts *state_facts(Check *check, const Release *release, Redactor *redactor) {
     const Release *old = check->old_releases.count ? check->old_releases.items[0] : NULL;
     redactor_add_release(redactor, old);
     redactor_add_release(redactor, release);
     old = old && old->incomplete ? NULL : old;
-    Facts facts = {
+    Facts *facts = ARENA_NEW(check->invocation->arena, Facts);
+    *facts = (Facts){
         .operation = old ? OPERATION_UPGRADE : OPERATION_INSTALL,
         .deployer = release->bundle ? DEPLOYER_OLM : DEPLOYER_ANY,
         .old_release = old,
@@ -103,24 +99,40 @@ static size_t check_release(Check *check, const Release *release, Redactor *reda
         .command = text_format(release->arena, "refit apply NAME %s",
                                text_shell_word(release->arena, release->source).data),
     };
-    rules_check(&facts, &check->findings);
-    return release->objects.count;
+    return facts;
+}
+
+static bool run_rules(Check *check, Redactor *redactor, Error *error) {
+    Arena *arena = check->invocation->arena;
+    VECTOR(Facts *) facts = {0};
+    for (size_t index = 0; index < check->new_releases.count; index++) {
+        VECTOR_PUSH(arena, &facts, state_facts(check, check->new_releases.items[index], redactor));
+    }
+    ImageOptions images;
+    if (!cli_image_options(check->invocation, false, &images, error) ||
+        !image_lookup(arena, &images, NULL, NULL, facts.items, facts.count, error)) {
+        return false;
+    }
+    for (size_t index = 0; index < facts.count; index++) {
+        rules_check(facts.items[index], &check->findings);
+    }
+    return true;
 }
 
 static ExitStatus run(const Invocation *invocation) {
     Arena *arena = invocation->arena;
     Check check = {.invocation = invocation, .findings = {.arena = arena}};
+    Redactor *redactor = redactor_new(arena);
     ReportStyle style;
     Verdict verdict;
     Error error;
     if (!cli_report_style(invocation, &style, &error) || !cli_read_verdict(invocation, &verdict, &error) ||
-        !load(&check, &error)) {
+        !load(&check, &error) || !run_rules(&check, redactor, &error)) {
         return cli_fail(&error);
     }
-    Redactor *redactor = redactor_new(arena);
     size_t count = 0;
     for (size_t index = 0; index < check.new_releases.count; index++) {
-        count += check_release(&check, check.new_releases.items[index], redactor);
+        count += check.new_releases.items[index]->objects.count;
     }
     bool passes = verdict_passes(&verdict, &check.findings);
     Buffer output = {.arena = arena};
@@ -146,6 +158,7 @@ const Command check_command = {
                 "refit check ./chart --from git:main --kube-version 1.31 -o github",
     .least_arguments = 1,
     .most_arguments = 1,
-    .groups = {&check_flags, &offline_flags, &verdict_flags, &chart_flags, &bundle_flags, &output_flags},
+    .groups = {&check_flags, &offline_flags, &verdict_flags, &image_flags, &mirror_flags, &chart_flags,
+               &bundle_flags, &output_flags},
     .run = run,
 };

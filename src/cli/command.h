@@ -48,7 +48,7 @@ typedef struct Command {
     const char *examples;
     size_t least_arguments;
     size_t most_arguments;
-    const FlagGroup *groups[12]; // ends at the first NULL
+    const FlagGroup *groups[16]; // ends at the first NULL
     ExitStatus (*run)(const Invocation *invocation);
 } Command;
 

@@ -21,7 +21,8 @@ const FlagGroup image_flags = {
         {"check-images", 0, NULL, "look new images up in their registries (the default with a cluster)"},
         {"no-image-check", 0, NULL, "contact no registry about images"},
         {"skip-registry", 0, "HOST", "do not ask this one, which only the nodes reach; also $" SKIP_VARIABLE},
-        {"registry-timeout", 0, "DURATION", "how long a registry may take to first answer (default: under 2s)"},
+        {"registry-timeout", 0, "DURATION",
+         "how long a registry may take to first answer (default: under 2s)"},
         {0},
     },
 };

@@ -19,7 +19,8 @@ static const FlagGroup images_flags = {
 static Value *use_to_value(Arena *arena, const ImageUse *use) {
     Value *value = value_new_map(arena);
     if (use->object) {
-        value_set(arena, value, "object", object_id_to_value(arena, use->object->id, use->object->api_version));
+        value_set(arena, value, "object",
+                  object_id_to_value(arena, use->object->id, use->object->api_version));
         value_set_text(arena, value, "field", value_path_to(arena, use->object->value, use->node));
     }
     if (use->container) {
@@ -68,7 +69,8 @@ static Text describe_use(Arena *arena, const ImageUse *use) {
     }
     Text name = value_text_at(use->container, "name");
     if (use->inferred) {
-        buffer_format(&text, ", inferred from %.*s", TEXT_ARG(value_path_to(arena, use->object->value, use->node)));
+        buffer_format(&text, ", inferred from %.*s",
+                      TEXT_ARG(value_path_to(arena, use->object->value, use->node)));
     } else if (name.length) {
         bool is_first = value_find_item(value_at(use->pod, "initContainers"), "name", name) == use->container;
         buffer_format(&text, ", %scontainer %.*s", is_first ? "init " : "", TEXT_ARG(name));
@@ -83,7 +85,8 @@ static void print_images(const Invocation *invocation, ReportStyle style, const 
     for (size_t index = 0; index < images->count; index++) {
         const Image *image = images->items[index];
         report_print(&output, style, quiet ? COLOR_NONE : COLOR_BOLD, "%.*s", TEXT_ARG(image->name));
-        report_print(&output, style, COLOR_NONE, "%s\n", !quiet && image->uses.items[0].inferred ? " (inferred)" : "");
+        report_print(&output, style, COLOR_NONE, "%s\n",
+                     !quiet && image->uses.items[0].inferred ? " (inferred)" : "");
         for (size_t position = 0; !quiet && position < image->uses.count; position++) {
             Text use = describe_use(arena, &image->uses.items[position]);
             report_print(&output, style, COLOR_NONE, "  %.*s\n", TEXT_ARG(use));
@@ -128,8 +131,9 @@ const Command images_command = {
     .name = "images",
     .usage = "SOURCE [--from OLD]",
     .summary = "list a release's images, and where each is used",
-    .description = "Lists every image, those of hooks and init containers too. Images that an operator is handed in\n"
-                   "an argument, a variable, a ConfigMap or a custom resource are marked as inferred.",
+    .description =
+        "Lists every image, those of hooks and init containers too. Images that an operator is handed in\n"
+        "an argument, a variable, a ConfigMap or a custom resource are marked as inferred.",
     .examples = "refit images ./chart -f site.yaml\n"
                 "refit images v2/ --from v1/ --quiet",
     .least_arguments = 1,

@@ -39,7 +39,8 @@ static bool read_platforms(Packing *packing, Error *error) {
             return error_set(error, "--platform takes OS/ARCHITECTURE, such as linux/amd64");
         }
         const char *system = text_contains(platform, TEXT("/")) ? "" : "linux/";
-        VECTOR_PUSH(packing->arena, &packing->platforms, text_format(packing->arena, "%s%.*s", system, TEXT_ARG(platform)));
+        VECTOR_PUSH(packing->arena, &packing->platforms,
+                    text_format(packing->arena, "%s%.*s", system, TEXT_ARG(platform)));
     }
     return true;
 }
@@ -58,7 +59,8 @@ static bool read_flags(Packing *packing, Error *error) {
             return false;
         }
     }
-    return read_platforms(packing, error) && cli_image_places(invocation, "exclude-image", &packing->excluded, error) &&
+    return read_platforms(packing, error) &&
+           cli_image_places(invocation, "exclude-image", &packing->excluded, error) &&
            cli_source_request(invocation, invocation->arguments.items[0], &packing->request, error);
 }
 
@@ -88,7 +90,8 @@ static bool want(Packing *packing, const Images *earlier, Text written, bool opt
     wanted.name = image_format(arena, &wanted.reference);
     for (size_t index = 0; index < packing->excluded.count; index++) {
         if (image_is_under(arena, &wanted.reference, packing->excluded.items[index])) {
-            VECTOR_PUSH(arena, &packing->remarks, text_format(arena, "%s is left out, as asked", wanted.name.data));
+            VECTOR_PUSH(arena, &packing->remarks,
+                        text_format(arena, "%s is left out, as asked", wanted.name.data));
             return true;
         }
     }
@@ -139,13 +142,16 @@ static bool write_pack(Packing *packing, Error *error) {
     PackOrder *order = &packing->order;
     RegistryOptions access;
     if (!choose_images(packing, error) || !cli_registry_access(packing->invocation, &access, error) ||
-        !cargo_write(packing->request.cargo, packing->request.path, &order->source_files, &order->entry, error)) {
+        !cargo_write(packing->request.cargo, packing->request.path, &order->source_files, &order->entry,
+                     error)) {
         return false;
     }
     Registries *registries = registries_new(packing->arena, &access, error);
     Meter *meter = airgap_meter(packing->invocation);
-    bool written = registries && pack_images_resolve(packing->arena, registries, &packing->platforms, &order->images, error) &&
-                   pack_write(registries, order, meter, &packing->size, error);
+    bool written =
+        registries &&
+        pack_images_resolve(packing->arena, registries, &packing->platforms, &order->images, error) &&
+        pack_write(registries, order, meter, &packing->size, error);
     airgap_meter_end(meter);
     return written;
 }
@@ -166,7 +172,8 @@ static Value *describe(Packing *packing) {
             VECTOR_PUSH(arena, &at_site, image->name);
         }
         if (image->remark.length && (root || !image->at_site)) {
-            VECTOR_PUSH(arena, &packing->remarks, text_format(arena, "%s %.*s", image->name.data, TEXT_ARG(image->remark)));
+            VECTOR_PUSH(arena, &packing->remarks,
+                        text_format(arena, "%s %.*s", image->name.data, TEXT_ARG(image->remark)));
         }
     }
     Value *result = value_new_map(arena);
@@ -180,7 +187,8 @@ static Value *describe(Packing *packing) {
     return result;
 }
 
-static void print_list(Buffer *output, ReportStyle style, const Value *list, const char *before, const char *after) {
+static void print_list(Buffer *output, ReportStyle style, const Value *list, const char *before,
+                       const char *after) {
     for (size_t index = 0; index < value_length(list); index++) {
         const Value *item = value_item(list, index);
         Text text = text_or(value_text(item), value_text_at(item, "image"));
@@ -192,8 +200,10 @@ static void print_result(const Packing *packing, ReportStyle style, const Value 
     Buffer output = {.arena = packing->arena};
     print_list(&output, style, value_at(result, "images"), "packed    ", "");
     print_list(&output, style, value_at(result, "imagesAtSite"), "at site   ", "");
-    print_list(&output, style, value_at(result, "componentsLeftOut"), "left out  ", ", which is turned off, with its images");
-    print_list(&output, style, value_at(result, "filesLeftOut"), "left out  ", ", which holds a site's settings");
+    print_list(&output, style, value_at(result, "componentsLeftOut"), "left out  ",
+               ", which is turned off, with its images");
+    print_list(&output, style, value_at(result, "filesLeftOut"), "left out  ",
+               ", which holds a site's settings");
     print_list(&output, style, value_at(result, "warnings"), "warning: ", "");
     size_t count = value_length(value_at(result, "images"));
     report_print(&output, style, COLOR_BOLD, "Wrote %.*s (%s) with the release and %zu image%s.\n",
@@ -209,7 +219,9 @@ static ExitStatus run(const Invocation *invocation) {
     if (!cli_plain_style(invocation, &style, &error) || !read_flags(&packing, &error)) {
         return cli_fail(&error);
     }
-    ExitStatus status = packing.order.earlier ? EXIT_CLEAN : airgap_load_earlier(invocation, &packing.request, &packing.earlier);
+    ExitStatus status = packing.order.earlier
+                            ? EXIT_CLEAN
+                            : airgap_load_earlier(invocation, &packing.request, &packing.earlier);
     packing.request.cargo = new_cargo(invocation);
     status = status ? status : airgap_load(invocation, &packing.request, &packing.releases);
     if (status) {
@@ -231,8 +243,9 @@ const Command pack_command = {
     .name = "pack",
     .usage = "SOURCE --to FILE",
     .summary = "put a release and its images into one file",
-    .description = "Writes the release, the charts that it fetches and its images as one OCI layout, for a site with no\n"
-                   "internet. Values decide which images are needed, but are not packed: give them again at the site.",
+    .description =
+        "Writes the release, the charts that it fetches and its images as one OCI layout, for a site with no\n"
+        "internet. Values decide which images are needed, but are not packed: give them again at the site.",
     .examples = "refit pack ./chart -f site.yaml --platform linux/amd64 --to shop-1.0.tar\n"
                 "refit pack ./chart -f site.yaml --from shop-1.0.tar --to shop-1.1.tar",
     .least_arguments = 1,

@@ -37,7 +37,8 @@ static Registries *connect_to(const Invocation *invocation, Text place, Error *e
         }
         password = text_without_suffix(text_without_suffix(password, TEXT("\n")), TEXT("\r"));
     }
-    access.login = (Login){image_place_host(place), .username = flag_text(invocation, "username"), .password = password};
+    access.login =
+        (Login){image_place_host(place), .username = flag_text(invocation, "username"), .password = password};
     if (!access.login.username.length != !password.length) {
         error_set(error, "--username and a password go together");
         return NULL;
@@ -63,14 +64,16 @@ static Value *pushed_to_value(Arena *arena, const Pushed *pushed) {
     return result;
 }
 
-static void print_pushed(Arena *arena, ReportStyle style, const Pack *pack, Text place, const Pushed *pushed) {
+static void print_pushed(Arena *arena, ReportStyle style, const Pack *pack, Text place,
+                         const Pushed *pushed) {
     Buffer output = {.arena = arena};
     size_t count = pushed->images.count;
     for (size_t index = 0; index < count; index++) {
-        report_print(&output, style, COLOR_NONE, "pushed  %s\n", image_format(arena, &pushed->images.items[index].target).data);
+        report_print(&output, style, COLOR_NONE, "pushed  %s\n",
+                     image_format(arena, &pushed->images.items[index].target).data);
     }
-    report_print(&output, style, COLOR_BOLD, "Pushed %zu image%s: %zu blob%s sent (%s), %zu already there.\n", count,
-                 text_plural(count), (size_t)pushed->blobs_sent, text_plural(pushed->blobs_sent),
+    report_print(&output, style, COLOR_BOLD, "Pushed %zu image%s: %zu blob%s sent (%s), %zu already there.\n",
+                 count, text_plural(count), (size_t)pushed->blobs_sent, text_plural(pushed->blobs_sent),
                  airgap_size(arena, pushed->bytes_sent).data, (size_t)pushed->blobs_present);
     report_print(&output, style, COLOR_NONE, "Next: refit apply NAME %.*s --mirror %.*s\n",
                  TEXT_ARG(text_shell_word(arena, pack->path)),
@@ -108,8 +111,9 @@ const Command push_command = {
     .name = "push",
     .usage = "FILE REGISTRY",
     .summary = "load a pack's images into a registry",
-    .description = "Checks the pack, then loads its images. REGISTRY, which may have a path, takes the place of each\n"
-                   "image's host. What is there already is not sent, so after an interruption run it again.",
+    .description =
+        "Checks the pack, then loads its images. REGISTRY, which may have a path, takes the place of each\n"
+        "image's host. What is there already is not sent, so after an interruption run it again.",
     .examples = "refit push shop-1.0.tar registry.example/shop\n"
                 "refit apply shop shop-1.0.tar --mirror '*=registry.example/shop'",
     .least_arguments = 2,

@@ -2,6 +2,7 @@
 #include "cli/chart_flags.h"
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "cli/image_flags.h"
 #include "cli/source_flags.h"
 #include "value/yaml_write.h"
 
@@ -79,6 +80,6 @@ const Command render_command = {
                 "refit render manifests/ -o json",
     .least_arguments = 1,
     .most_arguments = 1,
-    .groups = {&offline_flags, &chart_flags, &chart_print_flags, &bundle_flags, &output_flags},
+    .groups = {&offline_flags, &mirror_flags, &chart_flags, &chart_print_flags, &bundle_flags, &output_flags},
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/deploy.h"
+#include "cli/image_flags.h"
 #include "cli/rollout_flags.h"
 
 static bool plan_revision(const Invocation *invocation, Plan *plan, Text namespace, Error *error) {
@@ -27,6 +28,7 @@ const Command rollback_command = {
                 "refit rollback shop 3 --dry-run",
     .least_arguments = 1,
     .most_arguments = 2,
-    .groups = {&planning_flags, &running_flags, &verdict_flags, &hook_flags, &cluster_flags, &output_flags},
+    .groups = {&planning_flags, &running_flags, &verdict_flags, &image_flags, &hook_flags, &cluster_flags,
+               &output_flags},
     .run = run,
 };

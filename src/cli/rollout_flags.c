@@ -1,6 +1,7 @@
 #include "cli/rollout_flags.h"
 
 #include "cli/common.h"
+#include "cli/image_flags.h"
 
 #define DEFAULT_TIMEOUT SECONDS(300)
 #define NO_FORCE "name each object that may be deleted and created anew with --recreate KIND/NAME"
@@ -113,6 +114,8 @@ static bool check_combination(const Invocation *invocation, const RolloutOptions
 bool cli_rollout_options(const Invocation *invocation, RolloutOptions *options, Error *error) {
     bool declines_wait = flag_given(invocation, "wait") &&
                          (!flag_on(invocation, "wait") || text_is(flag_text(invocation, "wait"), "hookOnly"));
+    // An uninstall has no flag with which to get past a registry.
+    bool takes_images = !text_is(text_of(invocation->command->name), "uninstall");
     *options = (RolloutOptions){.force_conflicts = flag_on(invocation, "force-conflicts"),
                                 .take_ownership = flag_on(invocation, "take-ownership"),
                                 .keep_data = flag_on(invocation, "keep-data"),
@@ -132,5 +135,6 @@ bool cli_rollout_options(const Invocation *invocation, RolloutOptions *options, 
            flag_duration(invocation, "timeout", &options->timeout, error) &&
            flag_integer(invocation, "history-max", &options->history_max, error) &&
            read_labels(invocation, options, error) && read_recreated(invocation, options, error) &&
+           cli_image_options(invocation, takes_images, &options->images, error) &&
            check_combination(invocation, options, error);
 }

@@ -1,6 +1,7 @@
 #include "cli/source_flags.h"
 
 #include "cli/chart_flags.h"
+#include "cli/image_flags.h"
 
 const FlagGroup offline_flags = {
     "Release",
@@ -28,7 +29,8 @@ bool cli_source_request(const Invocation *invocation, Text path, SourceRequest *
                                .chart = chart,
                                .watched = flag_text(invocation, "watch-namespace"),
                                .kube_version = flag_text(invocation, "kube-version")};
-    return chart_options_from_flags(invocation, chart, error);
+    return cli_mirrors(invocation, &request->mirrors, error) &&
+           chart_options_from_flags(invocation, chart, error);
 }
 
 bool cli_kube_minor(const Invocation *invocation, int *minor, Error *error) {

@@ -45,8 +45,8 @@ static bool is_like_a_version(Text tag) {
 }
 
 static bool is_like_a_registry(Text host) {
-    return image_host_is_public(host) ||
-           text_starts_with(host, TEXT("registry.")) || text_contains(host, TEXT(":"));
+    return image_host_is_public(host) || text_starts_with(host, TEXT("registry.")) ||
+           text_contains(host, TEXT(":"));
 }
 
 bool image_is_likely(Text word, bool named) {

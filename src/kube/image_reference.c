@@ -138,7 +138,8 @@ Text image_selector(const ImageReference *reference) {
 
 bool image_host_is_public(Text host) {
     return text_ends_with(host, TEXT(".gcr.io")) ||
-           text_among(host, "docker.io quay.io ghcr.io gcr.io registry.k8s.io public.ecr.aws mcr.microsoft.com "
-                            "nvcr.io cgr.dev registry.gitlab.com docker.elastic.co registry.redhat.io "
-                            "registry.access.redhat.com registry.suse.com");
+           text_among(host,
+                      "docker.io quay.io ghcr.io gcr.io registry.k8s.io public.ecr.aws mcr.microsoft.com "
+                      "nvcr.io cgr.dev registry.gitlab.com docker.elastic.co registry.redhat.io "
+                      "registry.access.redhat.com registry.suse.com");
 }

@@ -7,11 +7,16 @@ bool image_place_parse(Arena *arena, Text text, Text *place, Error *error) {
     Text padded = text_format(arena, "%.*s%s", TEXT_ARG(trimmed), padding.data);
     ImageReference reference;
     if (!image_starts_with_host(padded) || !image_parse(arena, padded, &reference)) {
-        return error_set(error, "\"%.*s\" is not a registry: write HOST[:PORT][/PATH], such as registry.example/team",
-                         TEXT_ARG(text));
+        return error_set(
+            error, "\"%.*s\" is not a registry: write HOST[:PORT][/PATH], such as registry.example/team",
+            TEXT_ARG(text));
     }
     *place = text_without_suffix(image_name(arena, &reference), padding);
     return true;
+}
+
+Text image_place_host(Text place) {
+    return text_slice(place, 0, text_find(place, TEXT("/")));
 }
 
 bool mirrors_add(Arena *arena, Value *mirrors, Text rule, Error *error) {

@@ -11,6 +11,8 @@ bool mirrors_add(Arena *arena, Value *mirrors, Text rule, Error *error);
 // Normalises "HOST" or "HOST/PATH".
 bool image_place_parse(Arena *arena, Text text, Text *place, Error *error);
 
+Text image_place_host(Text place);
+
 // Whether the image's name is this place, or is below it.
 bool image_is_under(Arena *arena, const ImageReference *reference, Text place);
 

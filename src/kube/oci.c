@@ -154,8 +154,8 @@ static bool add_manifest(TreeWalk *walk, const OciManifest *manifest, int depth,
     return true;
 }
 
-bool image_tree_read(Arena *arena, const OciManifest *root, ManifestGetter *get, void *context, ImageTree *tree,
-                     Error *error) {
+bool image_tree_read(Arena *arena, const OciManifest *root, ManifestGetter *get, void *context,
+                     ImageTree *tree, Error *error) {
     return add_manifest(&(TreeWalk){arena, get, context, tree, {.arena = arena}}, root, 0, error);
 }
 
@@ -164,7 +164,9 @@ const OciManifest *oci_index_new(Arena *arena, const OciManifest *like, const De
     Value *list = value_new_list(arena);
     for (size_t index = 0; index < entries->count; index++) {
         const Descriptor *entry = &entries->items[index];
-        value_push(arena, list, entry->value ? value_copy_shallow(arena, entry->value) : descriptor_to_value(arena, entry));
+        value_push(arena, list,
+                   entry->value ? value_copy_shallow(arena, entry->value)
+                                : descriptor_to_value(arena, entry));
     }
     value_set(arena, value, "schemaVersion", value_new_integer(arena, 2));
     value_set_text(arena, value, "mediaType", like ? like->self.media_type : TEXT(OCI_INDEX));

@@ -68,8 +68,8 @@ typedef struct ImageTree {
 
 typedef const OciManifest *ManifestGetter(Arena *arena, Text digest, void *context, Error *error);
 
-bool image_tree_read(Arena *arena, const OciManifest *root, ManifestGetter *get, void *context, ImageTree *tree,
-                     Error *error);
+bool image_tree_read(Arena *arena, const OciManifest *root, ManifestGetter *get, void *context,
+                     ImageTree *tree, Error *error);
 
 // An index of these entries: a copy of the index `like`, or an OCI one if that is NULL.
 const OciManifest *oci_index_new(Arena *arena, const OciManifest *like, const Descriptors *entries);

@@ -73,7 +73,8 @@ OciManifest *repository_image(Arena *arena, Repository *repository, Text selecto
     return NULL;
 }
 
-bool repository_platform(Arena *arena, Repository *repository, const OciManifest *manifest, Text *platform, Error *error) {
+bool repository_platform(Arena *arena, Repository *repository, const OciManifest *manifest, Text *platform,
+                         Error *error) {
     SCRATCH(scratch);
     Text config = {0};
     if (text_among(manifest->config.media_type, OCI_CONFIG " " DOCKER_CONFIG) &&

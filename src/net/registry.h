@@ -67,7 +67,8 @@ OciManifest *repository_image(Arena *arena, Repository *repository, Text selecto
                               Error *error);
 
 // What an image is built for, from its configuration. Empty for an artifact that is no image.
-bool repository_platform(Arena *arena, Repository *repository, const OciManifest *manifest, Text *platform, Error *error);
+bool repository_platform(Arena *arena, Repository *repository, const OciManifest *manifest, Text *platform,
+                         Error *error);
 
 // All pages.
 bool repository_tags(Arena *arena, Repository *repository, Texts *tags, Error *error);

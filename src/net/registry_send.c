@@ -204,7 +204,9 @@ static HttpResponse send_once(const Sending *sending, bool renew) {
     request.url = url_of(sending);
     request.follow_redirects = true;
     bool is_stream = request.stream.read || request.stream.write;
-    request.timeout = is_stream && !sending->repository->registries->options.impatient ? 0 : timeout_for(sending->repository);
+    request.timeout = is_stream && !sending->repository->registries->options.impatient
+                          ? 0
+                          : timeout_for(sending->repository);
     request.headers = (Texts){0};
     for (size_t index = 0; index < headers->count; index++) {
         VECTOR_PUSH(arena, &request.headers, headers->items[index]);

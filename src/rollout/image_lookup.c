@@ -93,7 +93,8 @@ static const Value *pull_secrets_of(const Lookup *lookup, const ImageUse *use) {
     if (!value_length(secrets)) {
         secrets = value_at(find_object(lookup, account, true), "imagePullSecrets");
     }
-    return value_length(secrets) ? secrets : value_at(find_object(lookup, account, false), "imagePullSecrets");
+    return value_length(secrets) ? secrets
+                                 : value_at(find_object(lookup, account, false), "imagePullSecrets");
 }
 
 static void collect_logins(const Lookup *lookup, Question *question) {
@@ -177,7 +178,8 @@ static void read_platforms(const Lookup *lookup, Question *question, const OciMa
     }
     Error ignored;
     Text platform = {0};
-    if (!manifest->is_index && repository_platform(arena, &question->repository, manifest, &platform, &ignored)) {
+    if (!manifest->is_index &&
+        repository_platform(arena, &question->repository, manifest, &platform, &ignored)) {
         VECTOR_PUSH(arena, platforms, platform);
     }
 }
@@ -189,7 +191,8 @@ static bool ask(size_t index, void *context, Error *error) {
     ImageAnswer *answer = &question->answer;
     Text selector = image_selector(&answer->image->uses.items[0].reference);
     bool reached = registries_contact(lookup->registries, repository->host, error);
-    const OciManifest *manifest = reached ? repository_manifest(question->arena, repository, selector, error) : NULL;
+    const OciManifest *manifest =
+        reached ? repository_manifest(question->arena, repository, selector, error) : NULL;
     size_t secrets = repository->logins.count;
     if (manifest) {
         answer->state = IMAGE_FOUND;

@@ -90,6 +90,15 @@ static bool check_recreated_names(const Plan *plan, Error *error) {
     return true;
 }
 
+static bool look_up_images(Plan *plan, Error *error) {
+    VECTOR(Facts *) facts = {0};
+    for (size_t index = 0; index < plan->parts.count; index++) {
+        VECTOR_PUSH(plan->arena, &facts, &plan->parts.items[index]->facts);
+    }
+    return image_lookup(plan->arena, &plan->options->images, plan->api, plan->reader, facts.items,
+                        facts.count, error);
+}
+
 static void run_rules(Plan *plan) {
     for (size_t index = 0; index < plan->parts.count; index++) {
         const Facts *facts = &plan->parts.items[index]->facts;
@@ -130,6 +139,9 @@ bool plan_complete(Plan *plan, Error *error) {
                                                 !plan->options->no_server_check, error)) {
             return false;
         }
+    }
+    if (judges_writes && !look_up_images(plan, error)) {
+        return false;
     }
     order_plan(plan);
     run_rules(plan);

@@ -3,8 +3,9 @@
 
 #include "check/rule.h"
 #include "check/verdict.h"
-#include "kube/schema.h"
 #include "kube/redact.h"
+#include "kube/schema.h"
+#include "rollout/image_lookup.h"
 #include "rollout/reader.h"
 #include "rollout/steps.h"
 #include "store/lock.h"
@@ -23,6 +24,7 @@ typedef struct RolloutOptions {
     bool no_fail_fast;
     bool cleanup_on_fail;
     bool keep_history;
+    ImageOptions images;
     Milliseconds timeout;
     int64_t history_max;
     Text description;

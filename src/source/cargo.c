@@ -19,6 +19,10 @@ bool cargo_is_packing(const Cargo *cargo) {
     return cargo && !cargo->folder.length;
 }
 
+bool cargo_is_at_site(const Cargo *cargo) {
+    return cargo && cargo->folder.length;
+}
+
 // Links are not resolved: they are carried as copies, in the places where the source looks for them.
 static Text absolute(Arena *arena, Text path) {
     char here[PATH_MAX];
@@ -59,7 +63,8 @@ static bool holds_settings(const Cargo *cargo, Text path, Text content) {
             return true;
         }
     }
-    return text_starts_with(content, TEXT("kind: ConfigValues")) || text_contains(content, TEXT("\nkind: ConfigValues"));
+    return text_starts_with(content, TEXT("kind: ConfigValues")) ||
+           text_contains(content, TEXT("\nkind: ConfigValues"));
 }
 
 static void keep(Table *table, Text name, Text content) {
@@ -81,7 +86,8 @@ void cargo_add_file(Cargo *cargo, Text path, Text content) {
 
 static bool is_carried(Text relative, FileKind kind, void *context) {
     return !text_starts_with(path_name(relative), TEXT(".")) &&
-           (kind == FILE_FOLDER || text_among(text_lower(context, path_extension(relative)), ".yaml .yml .json .tgz .gz"));
+           (kind == FILE_FOLDER ||
+            text_among(text_lower(context, path_extension(relative)), ".yaml .yml .json .tgz .gz"));
 }
 
 bool cargo_add_path(Cargo *cargo, Text path, Error *error) {
@@ -112,10 +118,36 @@ void cargo_add_fetched(Cargo *cargo, Text address, Text archive) {
     }
 }
 
+static Text unpacked_name(Arena *arena, Text address) {
+    return text_format(arena, "unpacked/%s", sha256_hex(arena, address).data);
+}
+
+bool cargo_add_unpacked(Cargo *cargo, Text address, Text folder, Error *error) {
+    SCRATCH(scratch);
+    Cargo *unpacked = cargo_is_packing(cargo) ? cargo_new(scratch) : NULL;
+    if (!cargo_add_path(unpacked, folder, error)) {
+        return false;
+    }
+    for (size_t index = 0; unpacked && index < unpacked->files.count; index++) {
+        TableEntry file = unpacked->files.entries[index];
+        Text below = text_from(file.key, absolute(scratch, folder).length + 1);
+        keep(&cargo->fetched, path_join(cargo->arena, unpacked_name(scratch, address), below),
+             *(Text *)file.value);
+    }
+    return true;
+}
+
+Text cargo_stand_in(Arena *arena, const Cargo *cargo, Text address) {
+    Text folder =
+        cargo_is_at_site(cargo) ? path_join(arena, cargo->folder, unpacked_name(arena, address)) : address;
+    return file_kind(folder) == FILE_FOLDER ? folder : address;
+}
+
 bool cargo_find_fetched(Arena *arena, const Cargo *cargo, Text address, Text *archive, Error *error) {
     Text path = path_join(arena, cargo->folder, fetched_name(arena, address));
     if (file_kind(path) == FILE_MISSING) {
-        return error_set(error, "this chart is not in the pack: what needs it was turned off when the pack was made");
+        return error_set(
+            error, "this chart is not in the pack: what needs it was turned off when the pack was made");
     }
     return file_read(arena, path, archive, error);
 }
@@ -134,7 +166,8 @@ static Text common_folder(const Table *files, Text entry) {
 static bool holds(const Table *files, Text entry) {
     for (size_t index = 0; index < files->count; index++) {
         Text path = files->entries[index].key;
-        if (text_starts_with(path, entry) && (path.length == entry.length || path.data[entry.length] == '/')) {
+        if (text_starts_with(path, entry) &&
+            (path.length == entry.length || path.data[entry.length] == '/')) {
             return true;
         }
     }
@@ -143,10 +176,12 @@ static bool holds(const Table *files, Text entry) {
 
 bool cargo_write(const Cargo *cargo, Text path, Text *archive, Text *entry, Error *error) {
     Arena *arena = cargo->arena;
-    Text local = absolute(arena, text_or(cargo->entry, path));
+    Text local = absolute(arena, path);
     Text root = common_folder(&cargo->files, local);
     if (holds(&cargo->files, local)) {
         *entry = path_join(arena, TEXT("source"), text_from(local, root.length));
+    } else if (holds(&cargo->fetched, unpacked_name(arena, path))) {
+        *entry = unpacked_name(arena, path);
     } else if (cargo->fetched.count) {
         // A chart is fetched before its dependencies.
         *entry = cargo->fetched.entries[0].key;
@@ -165,7 +200,8 @@ bool cargo_write(const Cargo *cargo, Text path, Text *archive, Text *entry, Erro
         }
     }
     if (size > LIMIT_FILE_BYTES - MEBIBYTE) {
-        return error_set(error, "the source's files are over the limit of %zu MiB", LIMIT_FILE_BYTES / MEBIBYTE);
+        return error_set(error, "the source's files are over the limit of %zu MiB",
+                         LIMIT_FILE_BYTES / MEBIBYTE);
     }
     return archive_write(arena, &entries, archive, error);
 }

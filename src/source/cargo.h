@@ -13,7 +13,6 @@ typedef struct Cargo {
     // While packing.
     Table files;    // from an absolute path to its content
     Table fetched;  // from a name in the pack to its content
-    Text entry;     // stands for the source, where that is not a file or folder that is carried as it is
     Texts settings; // paths that hold the site's settings
     Texts withheld; // those of them that were met among the source's files
     Texts left_out; // optional components that are turned off, and whose images are therefore not packed
@@ -23,6 +22,7 @@ typedef struct Cargo {
 
 Cargo *cargo_new(Arena *arena);
 bool cargo_is_packing(const Cargo *cargo);
+bool cargo_is_at_site(const Cargo *cargo);
 
 // Keeps a file out of the pack, even if it lies among the source's.
 void cargo_withhold(Cargo *cargo, Text path);
@@ -36,7 +36,11 @@ bool cargo_add_path(Cargo *cargo, Text path, Error *error);
 // A chart archive from a server. `address` is whatever the user or a chart asked for; only its hash is kept.
 void cargo_add_fetched(Cargo *cargo, Text address, Text archive);
 
-// At the site, where `folder` is set.
+// Files that were unpacked from an image: at the site, cargo_stand_in gives their folder for that address.
+bool cargo_add_unpacked(Cargo *cargo, Text address, Text folder, Error *error);
+Text cargo_stand_in(Arena *arena, const Cargo *cargo, Text address);
+
+// At the site.
 bool cargo_find_fetched(Arena *arena, const Cargo *cargo, Text address, Text *archive, Error *error);
 
 // As a tar.gz, with the place in it of the source that the user named `path`.

@@ -39,17 +39,6 @@ static bool check_out(Checkout *checkout, Text revision, Text *prefix, Error *er
            git(checkout, (Text[]){TEXT("checkout-index"), TEXT("--all"), target, {0}}, &ignored, error);
 }
 
-// Findings name a file as git does, REVISION:PATH, and not by its temporary copy.
-static void rename_files(const Release *release, Text tree, Text revision) {
-    for (size_t index = 0; index < release->objects.count; index++) {
-        SourceFile *file = (SourceFile *)value_location(release->objects.items[index]->value).file;
-        if (file && text_starts_with(file->path, tree)) {
-            file->path = text_format(release->arena, "%.*s:%.*s", TEXT_ARG(revision),
-                                     TEXT_ARG(text_from(file->path, tree.length)));
-        }
-    }
-}
-
 bool source_load_revision(Arena *arena, const SourceRequest *request, Text revision, Releases *releases,
                           Findings *findings, Error *error) {
     SCRATCH(scratch);
@@ -73,8 +62,16 @@ bool source_load_revision(Arena *arena, const SourceRequest *request, Text revis
     if (file_kind(old.path) != FILE_MISSING && !source_load(arena, &old, releases, findings, error)) {
         return false;
     }
-    for (size_t index = 0; index < releases->count; index++) {
-        rename_files(releases->items[index], tree, revision);
-    }
+    source_rename_files(arena, releases, findings, tree, revision);
     return true;
+}
+
+bool source_load_earlier(Arena *arena, const SourceRequest *request, Text from, Releases *releases,
+                         Findings *findings, Error *error) {
+    SourceRequest earlier = *request;
+    earlier.path = from;
+    Text revision = text_without_prefix(from, TEXT("git:"));
+    return revision.length < from.length
+               ? source_load_revision(arena, request, revision, releases, findings, error)
+               : source_load(arena, &earlier, releases, findings, error);
 }

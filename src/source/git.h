@@ -7,3 +7,7 @@
 // not exist then. Neither the work tree nor the index is touched.
 bool source_load_revision(Arena *arena, const SourceRequest *request, Text revision, Releases *releases,
                           Findings *findings, Error *error);
+
+// What --from names: another source, or git:REVISION.
+bool source_load_earlier(Arena *arena, const SourceRequest *request, Text from, Releases *releases,
+                         Findings *findings, Error *error);

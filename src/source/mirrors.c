@@ -61,10 +61,13 @@ static Text rewrite_text(Arena *arena, const Value *mirrors, Text text) {
 void source_apply_mirrors(const SourceRequest *request, Release *release) {
     Arena *arena = release->arena;
     Value *mirrors = mirrors_in_force(arena, request);
-    if (!value_member_count(mirrors) || value_at(release->remembered, "mirrors")) {
+    // A pack names images as their makers do, and the site chooses where they go.
+    if (!value_member_count(mirrors) || cargo_is_packing(request->cargo) ||
+        value_at(release->remembered, "mirrors")) {
         return;
     }
-    release->remembered = release->remembered ? value_copy_shallow(arena, release->remembered) : value_new_map(arena);
+    release->remembered =
+        release->remembered ? value_copy_shallow(arena, release->remembered) : value_new_map(arena);
     value_set(arena, release->remembered, "mirrors", mirrors);
     ImageUses uses = {0};
     image_uses_of_release(arena, release, &uses);

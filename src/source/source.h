@@ -3,6 +3,7 @@
 
 #include "kube/release.h"
 #include "net/registry.h"
+#include "source/cargo.h"
 #include "store/history.h"
 
 // Helm's flags for finding and rendering a chart: see source/helm/options.h.
@@ -16,6 +17,9 @@ typedef struct SourceRequest {
     Text kube_version;      // --kube-version; empty means the cluster's or the default
     Text watched;           // --watch-namespace, for an operator's bundle; "*" is all
     Registries *registries; // for a bundle's or a catalog's image; NULL means the defaults
+    const Value *mirrors;   // --mirror: see kube/mirror.h; may be NULL
+    // On the way into a pack, or out of one; else NULL. A source that loads others hands both on.
+    Cargo *cargo;
 
     // With a cluster: its capabilities, and `lookup`.
     Api *api;
@@ -33,6 +37,10 @@ typedef struct SourceRequest {
 bool source_load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
                  Error *error);
 
+// Makes findings name the files below a temporary folder as ORIGIN:PATH.
+void source_rename_files(Arena *arena, const Releases *releases, const Findings *findings, Text folder,
+                         Text origin);
+
 // For every source but a chart: fails where flags were given that only a chart heeds.
 bool source_refuse_chart_flags(const SourceRequest *request, Error *error);
 
@@ -41,4 +49,6 @@ typedef struct SourceKind {
     bool (*recognises)(const SourceRequest *request);
     bool (*load)(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
                  Error *error);
+    // It adds its own files to a cargo. For any other kind, cargo_add_path is called with the request's path.
+    bool carries_itself;
 } SourceKind;

@@ -76,11 +76,13 @@ bool pack_read_image(Arena *arena, const Pack *pack, const PackImage *image, Ima
 bool pack_detect(Text path) {
     SCRATCH(scratch);
     char name[sizeof PACK_LAYOUT] = {0};
-    int descriptor = file_kind(path) == FILE_REGULAR ? open(text_string(scratch, path), O_RDONLY | O_CLOEXEC) : -1;
+    int descriptor =
+        file_kind(path) == FILE_REGULAR ? open(text_string(scratch, path), O_RDONLY | O_CLOEXEC) : -1;
     if (descriptor < 0) {
         return false;
     }
-    bool detected = read(descriptor, name, sizeof name) == sizeof name && memcmp(name, PACK_LAYOUT, sizeof name) == 0;
+    bool detected =
+        read(descriptor, name, sizeof name) == sizeof name && memcmp(name, PACK_LAYOUT, sizeof name) == 0;
     close(descriptor);
     return detected;
 }
@@ -97,9 +99,11 @@ static bool read_members(Arena *arena, Pack *pack, Error *error) {
     uint64_t end = 0;
     for (size_t index = 0; index < members.count; index++) {
         ArchiveMember *member = &members.items[index];
-        Text digest = text_replace(arena, text_without_prefix(member->path, TEXT("blobs/")), TEXT("/"), TEXT(":"));
-        bool belongs = text_among(member->path, PACK_LAYOUT " " PACK_INDEX " " PACK_SEAL) ||
-                       (image_digest_is_valid(digest) && text_equal(pack_blob_path(arena, digest), member->path));
+        Text digest =
+            text_replace(arena, text_without_prefix(member->path, TEXT("blobs/")), TEXT("/"), TEXT(":"));
+        bool belongs =
+            text_among(member->path, PACK_LAYOUT " " PACK_INDEX " " PACK_SEAL) ||
+            (image_digest_is_valid(digest) && text_equal(pack_blob_path(arena, digest), member->path));
         if (!belongs || table_get(&pack->members, member->path)) {
             return error_set(error, "%.*s does not belong in it", TEXT_ARG(member->path));
         }
@@ -162,10 +166,12 @@ static bool read_contents(Arena *arena, Pack *pack, Error *error) {
     const Value *contents = json_parse(arena, bytes, error);
     int64_t version = value_integer_at(contents, "formatVersion", 0);
     if (version != PACK_FORMAT_VERSION) {
-        return error_set(error, "the pack %.*s has format %" PRId64 ", and this refit reads format %d: upgrade refit",
-                         TEXT_ARG(pack->path), version, PACK_FORMAT_VERSION);
+        return error_set(
+            error, "the pack %.*s has format %" PRId64 ", and this refit reads format %d: upgrade refit",
+            TEXT_ARG(pack->path), version, PACK_FORMAT_VERSION);
     }
     pack->entry = value_text_at(contents, "entry");
+    pack->dependency_update = value_true_at(contents, "dependencyUpdate");
     pack->borrowed = value_at(contents, "borrowed");
     pack->source_files = release->layers.count ? release->layers.items[0].digest : (Text){0};
     return read_images(arena, pack, value_at(contents, "images"), error) || refuse(pack, error);
@@ -184,7 +190,8 @@ Pack *pack_open(Arena *arena, Text path, Error *error) {
     }
     arena_defer(arena, close_pack, pack);
     if (!pack_detect(path)) {
-        error_set(error, "%.*s is not a pack: make one with `refit pack`, and do not compress it", TEXT_ARG(path));
+        error_set(error, "%.*s is not a pack: make one with `refit pack`, and do not compress it",
+                  TEXT_ARG(path));
         return NULL;
     }
     return read_contents(arena, pack, error) ? pack : NULL;
@@ -199,7 +206,8 @@ static bool verify_member(size_t index, void *context, Error *error) {
     SCRATCH(scratch);
     const Verification *verification = context;
     const ArchiveMember *member = verification->pack->members.entries[index].value;
-    Digester *digester = digester_new(scratch, text_format(scratch, "%.*s:", TEXT_ARG(path_name(path_folder(member->path)))));
+    Digester *digester =
+        digester_new(scratch, text_format(scratch, "%.*s:", TEXT_ARG(path_name(path_folder(member->path)))));
     char *bytes = arena_allocate(scratch, READ_BYTES, 1);
     for (uint64_t done = 0; done < member->size; done += READ_BYTES) {
         size_t count = member->size - done < READ_BYTES ? (size_t)(member->size - done) : READ_BYTES;
@@ -240,10 +248,12 @@ bool pack_verify(const Pack *pack, Meter *meter, Error *error) {
         total += ((const ArchiveMember *)pack->members.entries[index].value)->size;
     }
     meter_start(meter, "checking", total);
-    Parallel work = {pack->members.count, VERIFIERS, verify_member, &(Verification){pack, meter}, meter->show, meter};
+    Parallel work = {pack->members.count,          VERIFIERS,   verify_member,
+                     &(Verification){pack, meter}, meter->show, meter};
     bool is_whole = parallel_run(&work, error);
     for (size_t index = 0; is_whole && index < pack->images.count; index++) {
-        is_whole = !pack->images.items[index].carried || verify_image(pack, &pack->images.items[index], error);
+        is_whole =
+            !pack->images.items[index].carried || verify_image(pack, &pack->images.items[index], error);
     }
     return is_whole || refuse(pack, error);
 }

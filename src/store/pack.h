@@ -45,8 +45,9 @@ typedef struct Pack {
     VECTOR(PackImage) images;
     // A map from the digest of each layer that is left out to an image, at the site, that has it.
     const Value *borrowed;
-    Text entry;        // what to load, among the source's files
-    Text source_files; // their digest
+    Text entry;             // what to load, among the source's files
+    Text source_files;      // their digest
+    bool dependency_update; // its charts' dependencies were chosen by Chart.yaml, not by Chart.lock
 } Pack;
 
 bool pack_detect(Text path);

@@ -31,8 +31,10 @@ static Descriptors wanted_entries(Arena *arena, const Texts *platforms, const De
     Descriptors kept = {0};
     for (size_t index = 0; index < entries->count; index++) {
         const Descriptor *entry = &entries->items[index];
-        const Value *subject = value_get(value_at(entry->value, "annotations"), TEXT("vnd.docker.reference.digest"));
-        if (subject ? table_get(&digests, value_text(subject)) != NULL : is_wanted(platforms, entry->platform)) {
+        const Value *subject =
+            value_get(value_at(entry->value, "annotations"), TEXT("vnd.docker.reference.digest"));
+        if (subject ? table_get(&digests, value_text(subject)) != NULL
+                    : is_wanted(platforms, entry->platform)) {
             table_add(&digests, entry->digest);
             VECTOR_PUSH(arena, &kept, *entry);
         }
@@ -61,7 +63,8 @@ static const OciManifest *narrow(WantedImage *image, Repository *repository, con
     Descriptors kept = wanted_entries(arena, platforms, &entries);
     Texts lacking = unserved(arena, platforms, &entries);
     if (lacking.count) {
-        image->remark = text_format(arena, "is not built for %s", text_join(arena, &lacking, TEXT(" or ")).data);
+        image->remark =
+            text_format(arena, "is not built for %s", text_join(arena, &lacking, TEXT(" or ")).data);
     }
     if (!kept.count) {
         repository->fault = REGISTRY_MISSING;
@@ -84,7 +87,8 @@ static const OciManifest *get_manifest(Arena *arena, Text digest, void *reposito
 }
 
 static bool read_tree(const Resolving *resolving, WantedImage *image, Repository *repository, Error *error) {
-    const OciManifest *root = repository_manifest(image->arena, repository, image_selector(&image->reference), error);
+    const OciManifest *root =
+        repository_manifest(image->arena, repository, image_selector(&image->reference), error);
     if (root && resolving->platforms->count) {
         root = narrow(image, repository, resolving->platforms, root, error);
     }
@@ -99,7 +103,8 @@ static bool resolve(size_t index, void *context, Error *error) {
     const Resolving *resolving = context;
     WantedImage *image = &resolving->images->items[index];
     Repository repository = repository_open(resolving->registries, &image->reference);
-    if ((image->at_site && !image->digest_at_site.length) || read_tree(resolving, image, &repository, error)) {
+    if ((image->at_site && !image->digest_at_site.length) ||
+        read_tree(resolving, image, &repository, error)) {
         return true;
     }
     image->tree = (ImageTree){0};
@@ -127,6 +132,6 @@ bool pack_images_resolve(Arena *arena, Registries *registries, const Texts *plat
             count++;
         }
     }
-    return !count || error_set(error, "%zu image%s cannot be packed (--exclude-image leaves one out):%s", count,
-                               text_plural(count), buffer_text(&failures).data);
+    return !count || error_set(error, "%zu image%s cannot be packed (--exclude-image leaves one out):%s",
+                               count, text_plural(count), buffer_text(&failures).data);
 }

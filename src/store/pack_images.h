@@ -7,8 +7,8 @@
 typedef struct WantedImage {
     Text name;
     ImageReference reference;
-    bool optional; // inferred, or for a test: it is left out if its registry does not give it
-    bool at_site;  // the earlier release has an image of this name
+    bool optional;       // inferred, or for a test: it is left out if its registry does not give it
+    bool at_site;        // the earlier release has an image of this name
     Text digest_at_site; // where that is known, the image is carried all the same if its tag has moved
 
     // From pack_images_resolve.

@@ -125,9 +125,11 @@ static bool find_borrowed(size_t index, void *context, Error *error) {
         }
     }
     return shipment->member ||
-           error_set(error, "this pack leaves out layers of %.*s, which %.*s does not have: push the earlier pack first",
-                     TEXT_ARG(value_text(value_get(pushing->pack->borrowed, shipment->blob.digest))),
-                     TEXT_ARG(pushing->host));
+           error_set(
+               error,
+               "this pack leaves out layers of %.*s, which %.*s does not have: push the earlier pack first",
+               TEXT_ARG(value_text(value_get(pushing->pack->borrowed, shipment->blob.digest))),
+               TEXT_ARG(pushing->host));
 }
 
 typedef struct Upload {
@@ -157,11 +159,14 @@ static bool ship(size_t index, void *context, Error *error) {
         Repository repository = open_target(pushing, shipment->repositories.items[position]);
         if (!repository_has_blob(&repository, shipment->blob.digest, error) &&
             (repository.fault != REGISTRY_MISSING ||
-             !repository_push_blob(&repository, &shipment->blob, shipment->holder, read_part, &upload, error))) {
+             !repository_push_blob(&repository, &shipment->blob, shipment->holder, read_part, &upload,
+                                   error))) {
             return shipment->member || !upload.was_read
                        ? false
-                       : error_set(error, "%.*s cannot share layers between repositories: push a pack made without --from",
-                                   TEXT_ARG(pushing->host));
+                       : error_set(
+                             error,
+                             "%.*s cannot share layers between repositories: push a pack made without --from",
+                             TEXT_ARG(pushing->host));
         }
         shipment->holder = repository.name;
     }
@@ -178,8 +183,8 @@ static bool push_manifests(size_t index, void *context, Error *error) {
     for (size_t position = 0; position < image->tree.manifests.count; position++) {
         const OciManifest *manifest = image->tree.manifests.items[position];
         bool is_tagged = image->sets_tag && position + 1 == image->tree.manifests.count;
-        if (repository_push_manifest(&repository, is_tagged ? image->target.tag : manifest->self.digest, manifest,
-                                     error)) {
+        if (repository_push_manifest(&repository, is_tagged ? image->target.tag : manifest->self.digest,
+                                     manifest, error)) {
             continue;
         }
         // A registry whose tags are immutable refuses even the same image again.
@@ -194,10 +199,9 @@ static bool push_manifests(size_t index, void *context, Error *error) {
     return true;
 }
 
-bool pack_push(Arena *arena, Registries *registries, const Pack *pack, Text place, Meter *meter, Pushed *pushed,
-               Error *error) {
-    Pushing pushing = {arena, registries, pack, value_new_map(arena), text_slice(place, 0, text_find(place, TEXT("/"))),
-                       meter, pushed};
+bool pack_push(Arena *arena, Registries *registries, const Pack *pack, Text place, Meter *meter,
+               Pushed *pushed, Error *error) {
+    Pushing pushing = {arena, registries, pack, value_new_map(arena), image_place_host(place), meter, pushed};
     value_set_text(arena, pushing.mirrors, "*", place);
     if (!registries_contact(registries, pushing.host, error) || !pack_verify(pack, meter, error) ||
         !prepare(&pushing, error)) {

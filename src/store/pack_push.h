@@ -20,5 +20,5 @@ typedef struct Pushed {
 } Pushed;
 
 // `place` (from image_place_parse) takes the place of each image's host. The pack is verified first.
-bool pack_push(Arena *arena, Registries *registries, const Pack *pack, Text place, Meter *meter, Pushed *pushed,
-               Error *error);
+bool pack_push(Arena *arena, Registries *registries, const Pack *pack, Text place, Meter *meter,
+               Pushed *pushed, Error *error);

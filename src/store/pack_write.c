@@ -118,6 +118,8 @@ static void add_release(Writing *writing) {
     Value *contents = value_new_map(arena);
     value_set(arena, contents, "formatVersion", value_new_integer(arena, PACK_FORMAT_VERSION));
     value_set_text(arena, contents, "entry", writing->order->entry);
+    value_set(arena, contents, "dependencyUpdate",
+              value_new_boolean(arena, writing->order->dependency_update));
     value_set(arena, contents, "images", describe_images(arena, &writing->order->images));
     value_set(arena, contents, "borrowed", writing->borrowed);
     Descriptor config = add_bytes(writing, PACK_CONTENTS_TYPE, json_text(arena, contents));
@@ -178,7 +180,8 @@ typedef struct Cursor {
 static bool write_chunk(Text chunk, void *context, Error *error) {
     Cursor *cursor = context;
     while (chunk.length) {
-        ssize_t written = pwrite(cursor->writing->descriptor, chunk.data, chunk.length, (off_t)cursor->offset);
+        ssize_t written =
+            pwrite(cursor->writing->descriptor, chunk.data, chunk.length, (off_t)cursor->offset);
         if (written < 0) {
             return cannot_write(cursor->writing, error);
         }
@@ -212,12 +215,14 @@ static bool write_piece(size_t index, void *context, Error *error) {
 // The room is claimed first, so that a full disk shows at once and not after the download.
 static bool fill(Writing *writing, Error *error) {
     int descriptor = writing->descriptor;
-    if (ftruncate(descriptor, 0) != 0 || (fallocate(descriptor, 0, 0, (off_t)writing->size) != 0 && errno != EOPNOTSUPP) ||
+    if (ftruncate(descriptor, 0) != 0 ||
+        (fallocate(descriptor, 0, 0, (off_t)writing->size) != 0 && errno != EOPNOTSUPP) ||
         ftruncate(descriptor, (off_t)writing->size) != 0) {
         return cannot_write(writing, error);
     }
     meter_start(writing->meter, "packing", writing->size);
-    Parallel work = {writing->pieces.count, DOWNLOADERS, write_piece, writing, writing->meter->show, writing->meter};
+    Parallel work = {writing->pieces.count, DOWNLOADERS,   write_piece, writing,
+                     writing->meter->show,  writing->meter};
     return parallel_run(&work, error) && (fdatasync(descriptor) == 0 || cannot_write(writing, error));
 }
 
@@ -243,7 +248,12 @@ static bool write_file(Writing *writing, Error *error) {
 
 bool pack_write(Registries *registries, const PackOrder *order, Meter *meter, uint64_t *size, Error *error) {
     SCRATCH(scratch);
-    Writing writing = {scratch, order, registries, meter, .paths = {.arena = scratch}, .at_site = {.arena = scratch},
+    Writing writing = {scratch,
+                       order,
+                       registries,
+                       meter,
+                       .paths = {.arena = scratch},
+                       .at_site = {.arena = scratch},
                        .borrowed = value_new_map(scratch)};
     if (file_kind(order->path) != FILE_MISSING && file_kind(order->path) != FILE_REGULAR) {
         return error_set(error, "%.*s is not a regular file", TEXT_ARG(order->path));

@@ -7,6 +7,7 @@ typedef struct PackOrder {
     Text path;
     Text source_files; // a tar.gz
     Text entry;
+    bool dependency_update;
     WantedImages images; // resolved
     const Pack *earlier; // whose layers the site has; may be NULL
 } PackOrder;

@@ -68,6 +68,8 @@ def session_folder():
     for name in [name for name in os.environ if USER_SETTINGS.match(name)]:
         del os.environ[name]
     os.environ.update(HOME=str(folder), KUBECACHEDIR=str(folder / "kubectl-cache"))
+    # The image of tests that start no pod: see builders.py.
+    os.environ["REFIT_SKIP_REGISTRIES"] = "registry.invalid"
     yield folder
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -3,7 +3,8 @@
 #include "base/file.h"
 #include "source/helm/chart_files.h"
 
-Chart *carry_chart_folder(Arena *arena, const ChartOptions *options, Text folder, size_t *budget, Error *error) {
+Chart *carry_chart_folder(Arena *arena, const ChartOptions *options, Text folder, size_t *budget,
+                          Error *error) {
     SCRATCH(scratch);
     ChartFiles files = {0};
     size_t own_budget = *budget;

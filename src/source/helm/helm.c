@@ -1,5 +1,6 @@
 #include "source/helm/helm.h"
 
+#include "source/helm/carry.h"
 #include "source/helm/coalesce.h"
 #include "source/helm/dependencies.h"
 #include "source/helm/download.h"
@@ -80,6 +81,7 @@ static Outcome merge_values(Loading *loading) {
     if (!loading->values) {
         return from_error(loading, "values-type");
     }
+    carry_note_left_out(loading->options->cargo, loading->original, loading->chart);
     loading->release->chart = chart_to_record(arena, loading->chart, !loading->options->print_only);
     faults_check_shapes(arena, loading->chart, config, loading->findings);
     return OUTCOME_DONE;
@@ -199,9 +201,11 @@ static bool load(Arena *arena, const SourceRequest *given_request, Releases *rel
                  Error *error) {
     static Outcome (*const steps[])(Loading *) = {read_inputs,      merge_values, add_definitions,
                                                   prepare_renderer, render,       add_manifests};
-    static const ChartOptions defaults;
     SourceRequest request = *given_request;
-    request.chart = request.chart ? request.chart : &defaults;
+    ChartOptions *options = ARENA_NEW(arena, ChartOptions);
+    *options = request.chart ? *request.chart : *options;
+    options->cargo = request.cargo;
+    request.chart = options;
     Release *release = release_new(arena, text_or(request.name, TEXT("release-name")),
                                    text_or(request.namespace, TEXT("default")), RELEASE_CHART);
     if (!release_name_check(release->name, error)) {
@@ -224,4 +228,4 @@ static bool load(Arena *arena, const SourceRequest *given_request, Releases *rel
     return true;
 }
 
-const SourceKind helm_source = {recognises, load};
+const SourceKind helm_source = {recognises, load, .carries_itself = true};

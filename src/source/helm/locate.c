@@ -1,6 +1,7 @@
 #include "source/helm/locate.h"
 
 #include "base/file.h"
+#include "source/helm/carry.h"
 #include "source/helm/download.h"
 #include "source/helm/metadata.h"
 #include "source/helm/missing.h"
@@ -33,9 +34,14 @@ bool locate_is_chart(const ChartOptions *options, Text path) {
 static Chart *from_url(Arena *arena, const ChartOptions *options, Text url, size_t *budget, Error *error) {
     RepositoryAccess access = repository_access_for_url(arena, options, url);
     Download download = {url, &access};
-    return download_run(arena, &download, error)
-               ? chart_from_archive(arena, download_describe(arena, url), download.content, budget, error)
-               : NULL;
+    Text address = download_describe(arena, url);
+    if (cargo_is_at_site(options->cargo)
+            ? !cargo_find_fetched(arena, options->cargo, address, &download.content, error)
+            : !download_run(arena, &download, error)) {
+        return NULL;
+    }
+    cargo_add_fetched(options->cargo, address, download.content);
+    return chart_from_archive(arena, address, download.content, budget, error);
 }
 
 static Chart *from_reference(Arena *arena, const ChartOptions *options, Text path, size_t *budget,
@@ -73,8 +79,9 @@ static Chart *load(Arena *arena, const ChartOptions *options, Text path, size_t 
     } else if (kind == FILE_MISSING) {
         chart = from_url(arena, options, path, budget, error);
     } else if (kind == FILE_FOLDER) {
-        chart = chart_from_folder(arena, path, options->print_only, budget, error);
+        chart = carry_chart_folder(arena, options, path, budget, error);
     } else if (file_read(arena, path, &archive, error)) {
+        cargo_add_file(options->cargo, path, archive);
         chart = chart_from_archive(arena, path, archive, budget, error);
     }
     return chart && check_version(chart, options, download_describe(arena, path), error) ? chart : NULL;

@@ -1,6 +1,7 @@
 #include "source/helm/missing.h"
 
 #include "base/file.h"
+#include "source/helm/carry.h"
 #include "source/helm/metadata.h"
 #include "source/helm/remote.h"
 
@@ -42,8 +43,9 @@ static Chart *from_folder(const Fetcher *fetcher, const Value *dependency, Text 
         refuse(fetcher, dependency, "a packaged chart may not take it from a local folder");
         return NULL;
     }
-    Chart *chart = chart_from_folder(fetcher->arena, path_join(fetcher->arena, fetcher->folder, path),
-                                     fetcher->options->print_only, fetcher->budget, fetcher->error);
+    Chart *chart =
+        carry_chart_folder(fetcher->arena, fetcher->options, path_join(fetcher->arena, fetcher->folder, path),
+                           fetcher->budget, fetcher->error);
     if (chart && version.length &&
         !metadata_version_fits(value_text_at(chart->metadata, "version"), version)) {
         refuse(fetcher, dependency, "its folder holds another version than the one asked for");

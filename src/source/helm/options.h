@@ -45,6 +45,7 @@ struct ChartOptions {
     Text registry_config;
     Text content_cache;
     bool dependency_update;
+    Cargo *cargo; // the request's, which loading a chart puts here
 
     Texts value_files;
     Texts settings[SETTING_FORM_COUNT];

@@ -67,8 +67,12 @@ static bool fetch(Pull *pull, Error *error) {
 Chart *remote_load(Arena *arena, const ChartOptions *options, RemoteChart wanted, size_t *budget,
                    Error *error) {
     Pull pull = {arena, options, wanted};
-    if (!repository_complete(arena, options, &pull.wanted, error) || !fetch(&pull, error)) {
+    Text address = address_of(arena, &wanted, wanted.version);
+    if (cargo_is_at_site(options->cargo)
+            ? !cargo_find_fetched(arena, options->cargo, address, &pull.archive, error)
+            : !repository_complete(arena, options, &pull.wanted, error) || !fetch(&pull, error)) {
         return NULL;
     }
+    cargo_add_fetched(options->cargo, address, pull.archive);
     return chart_from_archive(arena, wanted.name, pull.archive, budget, error);
 }

@@ -7,7 +7,7 @@ bool kustomize_is_file(Text path) {
     return text_among(path_name(path), "kustomization.yaml kustomization.yml Kustomization");
 }
 
-bool kustomize_build(Release *release, Text file, Findings *findings, Error *error) {
+bool kustomize_build(Release *release, Cargo *cargo, Text file, Findings *findings, Error *error) {
     Arena *arena = release->arena;
     bool standalone = process_on_path("kustomize");
     if (!standalone && !process_on_path("kubectl")) {
@@ -23,6 +23,7 @@ bool kustomize_build(Release *release, Text file, Findings *findings, Error *err
     Text output;
     Error failure;
     if (process_run(arena, &process, &output, &failure)) {
+        cargo_add_file(cargo, file, output);
         release_add_file(
             release, source_file_new(arena, text_format(arena, "%.*s (as built)", TEXT_ARG(file)), output),
             findings);

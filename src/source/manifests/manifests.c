@@ -18,14 +18,16 @@ static bool is_wanted(Text relative, FileKind kind, void *context) {
            text_among(text_lower(scratch, path_extension(relative)), ".yaml .yml .json");
 }
 
-static bool add_file(Release *release, Text path, Findings *findings, Error *error) {
-    if (kustomize_is_file(path)) {
-        return kustomize_build(release, path, findings, error);
+static bool add_file(Release *release, Cargo *cargo, Text path, Findings *findings, Error *error) {
+    // A pack carries a kustomization as it was built, since its bases may be anywhere.
+    if (kustomize_is_file(path) && !cargo_is_at_site(cargo)) {
+        return kustomize_build(release, cargo, path, findings, error);
     }
     SourceFile *file = source_file_new(release->arena, path, TEXT(""));
     if (!file_read_input(release->arena, path, &file->content, error)) {
         return false;
     }
+    cargo_add_file(cargo, path, file->content);
     release_add_file(release, file, findings);
     return true;
 }
@@ -54,7 +56,7 @@ static bool find_kustomization(Text folder, const Texts *paths, Text *top, Error
     return true;
 }
 
-static bool add_folder(Release *release, Text folder, Findings *findings, Error *error) {
+static bool add_folder(Release *release, Cargo *cargo, Text folder, Findings *findings, Error *error) {
     Texts paths = {0};
     Text kustomization = {0};
     if (!file_walk(release->arena, folder, is_wanted, NULL, &paths, error) ||
@@ -64,22 +66,23 @@ static bool add_folder(Release *release, Text folder, Findings *findings, Error 
     for (size_t index = 0; index < paths.count; index++) {
         Text path = paths.items[index];
         bool built = kustomization.length && covers(kustomization, path) && !text_equal(path, kustomization);
-        if (!built && !add_file(release, path_join(release->arena, folder, path), findings, error)) {
+        if (!built && !add_file(release, cargo, path_join(release->arena, folder, path), findings, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool add_source(Release *release, Text path, Findings *findings, Error *error) {
+static bool add_source(Release *release, Cargo *cargo, Text path, Findings *findings, Error *error) {
     if (!text_is(path, "-")) {
-        return file_kind(path) == FILE_FOLDER ? add_folder(release, path, findings, error)
-                                              : add_file(release, path, findings, error);
+        return file_kind(path) == FILE_FOLDER ? add_folder(release, cargo, path, findings, error)
+                                              : add_file(release, cargo, path, findings, error);
     }
     SourceFile *file = source_file_new(release->arena, TEXT("<stdin>"), TEXT(""));
     if (!file_read_input(release->arena, path, &file->content, error)) {
         return false;
     }
+    cargo_add_file(cargo, path, file->content);
     release_add_file(release, file, findings);
     return true;
 }
@@ -90,7 +93,7 @@ static bool load(Arena *arena, const SourceRequest *request, Releases *releases,
         return false;
     }
     Release *release = release_new(arena, request->name, request->namespace, RELEASE_MANIFESTS);
-    if (!add_source(release, request->path, findings, error)) {
+    if (!add_source(release, request->cargo, request->path, findings, error)) {
         return false;
     }
     // Over an existing release, an empty one is `data-loss`.
@@ -105,4 +108,4 @@ static bool load(Arena *arena, const SourceRequest *request, Releases *releases,
     return true;
 }
 
-const SourceKind manifests_source = {recognises, load};
+const SourceKind manifests_source = {recognises, load, .carries_itself = true};

@@ -94,6 +94,7 @@ bool bundle_read_image(Arena *arena, const SourceRequest *request, Text image, O
     SCRATCH(scratch);
     Text folder;
     return unpack_bundle(scratch, request, image, &folder, error) &&
+           cargo_add_unpacked(request->cargo, image, folder, error) &&
            bundle_read_folder(arena, folder, image, bundle, findings, error);
 }
 
