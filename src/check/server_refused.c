@@ -3,7 +3,9 @@
 #define RULE "server-refused"
 
 enum {
-    LONGEST_MESSAGE = 600
+    LONGEST_MESSAGE = 600,
+    FIRST_NODE_PORT = 30000,
+    LAST_NODE_PORT = 32767
 };
 
 static const struct {
@@ -73,6 +75,11 @@ static void report(const Change *change, Text field, Text message, Findings *fin
     const char *what = change->wanted ? "is refused" : "cannot be deleted";
     Finding *finding = findings_add_about(findings, reasons[reason].rule, SEVERITY_ERROR,
                                           change_object(change), NULL, "%s: %.*s", what, TEXT_ARG(message));
+    // The server speaks of the list that it has made of the one address.
+    if (text_starts_with(field, TEXT("spec.clusterIPs")) &&
+        !value_at(change_object(change)->value, "spec.clusterIPs")) {
+        field = TEXT("spec.clusterIP");
+    }
     if (field.length) {
         finding_place_path(finding, change_object(change), field);
     }
@@ -117,11 +124,42 @@ static bool is_told(const Change *change, const Findings *findings) {
     return false;
 }
 
+static bool is_unusual_port(const Value *port) {
+    int64_t number = value_integer(port, 0);
+    return number && (number < FIRST_NODE_PORT || number > LAST_NODE_PORT);
+}
+
+// The one thing about a Service that a dry run does not look at, and the API does not tell the range.
+static void check_node_ports(const Change *change, Findings *findings) {
+    const Object *before = change_before(change);
+    const Value *held = before ? value_at(before->value, "spec.ports") : NULL;
+    for (size_t index = 0; index < value_length(held); index++) {
+        if (is_unusual_port(value_at(held->items[index], "nodePort"))) {
+            return;
+        }
+    }
+    const Value *ports = value_at(change->wanted->value, "spec.ports");
+    for (size_t index = 0; index < value_length(ports); index++) {
+        const Value *port = value_at(ports->items[index], "nodePort");
+        if (is_unusual_port(port)) {
+            Finding *finding = findings_add_about(findings, RULE, SEVERITY_WARNING, change->wanted, port,
+                                                  "asks for a node port outside the usual range, %d-%d",
+                                                  FIRST_NODE_PORT, LAST_NODE_PORT);
+            finding_set_fix(finding,
+                            "choose one inside it, unless this cluster's --service-node-port-range is wider");
+            return;
+        }
+    }
+}
+
 static void check(const Facts *facts, Findings *findings) {
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         if (change->refusal.status && !findings_fault(findings, change->id) && !is_told(change, findings)) {
             server_refused_report(change, findings);
+        } else if (change_writes(change) && object_id_is(change->id, "Service") &&
+                   !findings_fault(findings, change->id)) {
+            check_node_ports(change, findings);
         }
     }
 }
@@ -135,9 +173,9 @@ const Rule server_refused_rule = {
         "another. A dry run that depends on an earlier step, such as a new CRD, role, account or webhook, is "
         "deferred until that step is done; `plan` lists those, and if one then fails, refit says what it had "
         "already written. `--no-server-check` leaves the dry runs out.",
-    .example = "ports:\n"
-               "  - port: 80\n"
-               "    nodePort: 81   # outside the cluster's range\n",
+    .example = "kind: Service\n"
+               "spec:\n"
+               "  clusterIP: 192.0.2.1   # outside the cluster's range\n",
     .remedy = "Correct the field that the server names.",
     .check = check,
 };

@@ -116,7 +116,11 @@ void pod_trials_send(Arena *arena, Api *api, Future *future) {
             continue;
         }
         bool is_novel = table_add(&shapes, shape_of(future->arena, change->wanted));
-        if ((!is_novel && sent >= MOST_ALIKE) || !is_telling(future, change->id.namespace)) {
+        // The server waits over a second for a default account before it refuses the pod.
+        ObjectId account = pod_account(change->wanted);
+        bool lacks_default =
+            text_is(account.name, "default") && snapshot_presence(facts->cluster, account) == PRESENCE_ABSENT;
+        if (lacks_default || (!is_novel && sent >= MOST_ALIKE) || !is_telling(future, change->id.namespace)) {
             continue;
         }
         SCRATCH(scratch);

@@ -46,11 +46,14 @@ static ApiRequest write_request(Arena *arena, const Task *task, const char *cont
     Text namespace = text_or(value_text_at(body, "metadata.namespace"), task->change.id.namespace);
     Text path = content_type ? object_path(arena, task) : api_path(arena, task->kind, namespace, TEXT(""));
     bool applies = text_is(text_of(content_type), API_APPLY_PATCH);
+    // The server reads an apply as YAML.
+    Buffer text = {.arena = arena};
+    json_write(&text, body, (JsonStyle){.yaml_safe = true});
     return (ApiRequest){.method = content_type ? "PATCH" : "POST",
                         .path = text_format(arena, "%s?fieldManager=%s%s%s", path.data, task->manager,
                                             applies ? APPLY_OPTIONS : STRICT_OPTIONS, more),
                         .content_type = content_type,
-                        .body = json_text(arena, body)};
+                        .body = buffer_text(&text)};
 }
 
 static const char *content_type_of(const Task *task) {

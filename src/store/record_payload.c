@@ -9,7 +9,7 @@ static Text write_manifest(Arena *arena, const Release *release) {
     Buffer manifest = {.arena = arena};
     for (size_t index = 0; index < release->objects.count; index++) {
         if (release->objects.items[index]->role == ROLE_MAIN) {
-            json_write(&manifest, release->objects.items[index]->value, (JsonStyle){0});
+            json_write(&manifest, release->objects.items[index]->value, (JsonStyle){.yaml_safe = true});
             buffer_add_byte(&manifest, '\n');
         }
     }

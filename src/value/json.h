@@ -28,6 +28,7 @@ typedef struct JsonStyle {
     unsigned indent;
     bool sort_keys;
     bool escape_html; // <, > and & as \u escapes, like Go's default
+    bool yaml_safe;   // escapes what a YAML parser would refuse, or take for a line break
 } JsonStyle;
 
 void json_write(Buffer *buffer, const Value *value, JsonStyle style);

@@ -10,11 +10,11 @@ static bool is_plain(unsigned char byte, JsonStyle style) {
     if (style.escape_html && (byte == '<' || byte == '>' || byte == '&')) {
         return false;
     }
-    return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
+    return byte >= ' ' && byte < (style.yaml_safe ? 0x7F : 0x80) && byte != '"' && byte != '\\';
 }
 
 // Writes the first character of the text, and returns its length.
-static size_t write_character(Buffer *buffer, Text text) {
+static size_t write_character(Buffer *buffer, Text text, JsonStyle style) {
     static const char meanings[] = "\"\\\b\f\n\r\t";
     static const char letters[] = "\"\\bfnrt";
     const char *meaning = text.data[0] ? strchr(meanings, text.data[0]) : NULL;
@@ -26,7 +26,8 @@ static size_t write_character(Buffer *buffer, Text text) {
     Text rest = text;
     Rune point = rune_next(&rest);
     size_t length = text.length - rest.length;
-    if (length == 1 || point == 0x2028 || point == 0x2029) {
+    bool unsafe = point < 0xA0 || point == 0xFEFF || point == 0xFFFE || point == 0xFFFF;
+    if (length == 1 || point == 0x2028 || point == 0x2029 || (unsafe && style.yaml_safe)) {
         buffer_format(buffer, "\\u%04x", (unsigned)point);
     } else {
         buffer_add(buffer, text_slice(text, 0, length));
@@ -43,7 +44,7 @@ void json_write_string(Buffer *buffer, Text text, JsonStyle style) {
         }
         buffer_add(buffer, (Text){text.data, plain});
         text = text_from(text, plain);
-        text = text_from(text, text.length ? write_character(buffer, text) : 0);
+        text = text_from(text, text.length ? write_character(buffer, text, style) : 0);
     }
     buffer_add_byte(buffer, '"');
 }
