@@ -14,6 +14,12 @@ Milliseconds event_time(const Value *event) {
     return time;
 }
 
+bool event_is_warning(const Value *event) {
+    // The kubelet says these of pods that run well.
+    return text_is(value_text_at(event, "type"), "Warning") &&
+           !text_among(value_text_at(event, "reason"), "MissingClusterDNS DNSConfigForming");
+}
+
 Text event_message(const Value *event) {
     return text_without_prefix(value_text_at(event, "message"), TEXT("(combined from similar events): "));
 }
@@ -41,7 +47,7 @@ Values events_about(Inquiry *inquiry, const Object *object, const char *reasons)
     for (size_t index = 0; index < named.count; index++) {
         Value *event = named.items[index]->value;
         bool wanted = reasons ? text_among(value_text_at(event, "reason"), reasons)
-                              : text_is(value_text_at(event, "type"), "Warning");
+                              : event_is_warning(event);
         if (wanted && is_about(event, object)) {
             VECTOR_PUSH(inquiry->arena, &events, event);
         }

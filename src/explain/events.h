@@ -19,6 +19,7 @@ const Value *event_of_container(Inquiry *inquiry, const Object *pod, Text contai
 // When it last happened; 0 for NULL.
 Milliseconds event_time(const Value *event);
 
+bool event_is_warning(const Value *event);
 Text event_message(const Value *event);
 
 // Accepts a NULL event.

@@ -22,7 +22,8 @@ static const Object *last_failed(Inquiry *inquiry, const Objects *pods) {
 }
 
 // The pods of a Job that ran out of time are deleted, and only their events are left.
-static const Value *last_pod_warning(Inquiry *inquiry, const Object *job) {
+// Of those the longest says most.
+static const Value *fullest_pod_warning(Inquiry *inquiry, const Object *job) {
     Objects events = inquiry_find(inquiry, events_scope(job), "type", TEXT("Warning"));
     Milliseconds created = time_parse(value_text_at(job->value, "metadata.creationTimestamp"));
     const Value *latest = NULL;
@@ -31,7 +32,7 @@ static const Value *last_pod_warning(Inquiry *inquiry, const Object *job) {
         Text name = value_text_at(event, "involvedObject.name");
         bool is_its_pod = text_is(value_text_at(event, "involvedObject.kind"), "Pod") &&
                           text_equal(text_slice(name, 0, text_find_last(name, TEXT("-"))), job->id.name);
-        if (is_its_pod && event_time(event) >= created &&
+        if (is_its_pod && event_is_warning(event) && event_time(event) >= created &&
             event_message(event).length > event_message(latest).length) {
             latest = event;
         }
@@ -48,7 +49,7 @@ static void blame_job(Inquiry *inquiry, const Object *job, const Value *failure)
     Finding *finding = inquiry_blame(inquiry, (Blame){"job-failed", OUTLOOK_FINAL}, "%s %s",
                                      inquiry_name(inquiry, job->id), how);
     event_add_evidence(inquiry, finding, event_latest(inquiry, job, "FailedCreate"));
-    event_add_evidence(inquiry, finding, last_pod_warning(inquiry, job));
+    event_add_evidence(inquiry, finding, fullest_pod_warning(inquiry, job));
     finding_set_fix(
         finding, is_late ? "remove what held it up, or raise activeDeadlineSeconds; then run it again"
                          : "run it again with restartPolicy: Never, which keeps the failed pod and its log");

@@ -34,27 +34,35 @@ static const char *quota_shortfall(Inquiry *inquiry, Text message) {
                           resource_format(arena, resource, most).data);
 }
 
-static const Object *find_webhooks(Inquiry *inquiry, Text name) {
+static ObjectId backend_of(const Object *configuration, Text name) {
+    const Value *webhook =
+        value_find_item(value_at(configuration ? configuration->value : NULL, "webhooks"), "name", name);
+    const Value *backend = value_at(webhook, "clientConfig.service");
+    return OBJECT_ID("", "Service", value_text_at(backend, "namespace"), value_text_at(backend, "name"));
+}
+
+// Two installations of one product have webhooks of one name; the address in the message tells them apart.
+static const Object *find_webhooks(Inquiry *inquiry, Text name, Text message) {
     const ObjectId scopes[] = {
         SCOPE("admissionregistration.k8s.io", "MutatingWebhookConfiguration", TEXT("")),
         SCOPE("admissionregistration.k8s.io", "ValidatingWebhookConfiguration", TEXT(""))};
     const Object *found = NULL;
     for (size_t index = 0; index < COUNT_OF(scopes); index++) {
         Objects named = inquiry_find(inquiry, scopes[index], "webhooks[*].name", name);
-        found = !found && named.count ? named.items[0] : found;
+        for (size_t item = 0; item < named.count; item++) {
+            ObjectId service = backend_of(named.items[item], name);
+            Text host = text_format(inquiry->arena, "//%.*s.%.*s.svc", TEXT_ARG(service.name), TEXT_ARG(service.namespace));
+            found = !found || text_contains(message, host) ? named.items[item] : found;
+        }
     }
     return found;
 }
 
 // `refusal` is the API server's error, or NULL where none has been seen.
 static void explain_webhook(Inquiry *inquiry, const Object *configuration, Text name, const char *refusal) {
-    const Value *webhook =
-        value_find_item(value_at(configuration ? configuration->value : NULL, "webhooks"), "name", name);
-    const Value *backend = value_at(webhook, "clientConfig.service");
-    ObjectId service =
-        OBJECT_ID("", "Service", value_text_at(backend, "namespace"), value_text_at(backend, "name"));
+    ObjectId service = backend_of(configuration, name);
     const char *state = NULL;
-    Causes causes = backend ? explain_backend(inquiry, service, &state) : (Causes){0};
+    Causes causes = explain_backend(inquiry, service, &state);
     if (causes_are_known(causes)) {
         causes_add_symptom(causes,
                            inquiry_format(inquiry, "so the webhook %s refuses every write that it covers",
@@ -65,7 +73,7 @@ static void explain_webhook(Inquiry *inquiry, const Object *configuration, Text 
         return;
     }
     Blame blame = {"webhook-unavailable", OUTLOOK_OPEN,
-                   inquiry_format(inquiry, "webhook %.*s", TEXT_ARG(name))};
+                   inquiry_format(inquiry, "webhook %.*s %s", TEXT_ARG(name), inquiry_name(inquiry, service))};
     const char *reason =
         state ? inquiry_format(inquiry, "its %s %s", inquiry_name(inquiry, service), state) : refusal;
     Finding *finding =
@@ -98,7 +106,7 @@ static bool explain_failed_call(Inquiry *inquiry, Text message) {
     if (!name.length) {
         return false;
     }
-    const Object *configuration = find_webhooks(inquiry, name);
+    const Object *configuration = find_webhooks(inquiry, name, message);
     if (configuration) {
         inquiry_enter(inquiry, configuration);
     }

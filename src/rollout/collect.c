@@ -193,12 +193,12 @@ bool collect(Inquest *inquest, Api *api, Text release, Text namespace, Error *er
     } else if (!read_release(&collection, release, namespace, error)) {
         return false;
     }
-    if (!read_objects(&collection, error) || !read_what_explains(&collection, error)) {
+    if (!read_objects(&collection, error) || !read_what_explains(&collection, error) || !inquest_ask(inquest, release, namespace, error)) {
         return false;
     }
     // Ages are judged from when the objects were read, however long the logs take.
     Milliseconds time = collection.snapshot->time;
-    bool is_done = inquest_ask(inquest, release, namespace, error) && read_logs(&collection, error);
+    bool is_done = read_logs(&collection, error);
     collection.snapshot->time = time;
     return is_done;
 }

@@ -179,14 +179,17 @@ bool observer_read(Observer *observer, const Wants *wants, Error *error) {
 }
 
 bool observer_explain(Observer *observer, const Question *question, Explanation *explanation, Error *error) {
-    observer->snapshot->time = api_time(observer->api);
     for (int round = 1;; round++) {
+        // In whole seconds, like every time in a cluster and that of a bundle.
+        Milliseconds now = api_time(observer->api) / SECONDS(1) * SECONDS(1);
+        observer->snapshot->time = now;
         Arena *arena = arena_new();
         *explanation = explain(arena, observer->snapshot, observer->redactor, question);
         size_t asked = observer->asked.count;
         bool has_read = round == MOST_ROUNDS || observer_read(observer, &explanation->wants, error);
         if (!has_read || observer->asked.count == asked) {
-            arena_adopt(observer->arena, arena);
+            observer->snapshot->time = now;
+ arena_adopt(observer->arena, arena);
             return has_read;
         }
         arena_free(arena);
