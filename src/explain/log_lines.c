@@ -105,7 +105,8 @@ static bool is_frame(Text line) {
     Text bare = text_trim(line);
     return text_starts_with(bare, TEXT("at ")) || text_starts_with(bare, TEXT("File \"")) ||
            text_starts_with(bare, TEXT("... ")) || text_starts_with(bare, TEXT("from ")) ||
-           text_starts_with(line, TEXT("\t/")) || text_starts_with(line, TEXT("goroutine "));
+           text_starts_with(line, TEXT("\t/")) || text_starts_with(line, TEXT("goroutine ")) ||
+           text_starts_with(line, TEXT("panic("));
 }
 
 static int weigh(Arena *arena, Text *line) {
@@ -176,7 +177,8 @@ static bool is_farewell(Arena *arena, Text line) {
                text_lower(arena, text_slice(line, 0, 200)),
                "exiting|shutting down|aborting|exit status|exited with|exit code|terminating|giving up|"
                "complete log of|npm err") &&
-           !has_phrase(line, "err=|error=|due to|because") && line.length < 120;
+           !has_phrase(line, "err=|error=|due to|because") &&
+           !has_phrase(line, ", exiting|, shutting|, abort|; exiting") && line.length < 120;
 }
 
 static Pick pick_line(Arena *arena, const Texts *lines) {
@@ -193,7 +195,7 @@ static Pick pick_line(Arena *arena, const Texts *lines) {
             in_traceback = isspace((unsigned char)lines->items[index].data[0]);
             weight = in_traceback ? CALM : LOG_FATAL;
         }
-        bool adds_nothing = weight > LOG_PLAIN && best.weight > LOG_PLAIN &&
+        bool adds_nothing = weight > LOG_PLAIN && (best.weight > LOG_HINT || best.weight >= weight) &&
                             index - best.index < STALE_LINES && is_farewell(arena, line);
         bool outweighs = weight >= best.weight || index - best.index > STALE_LINES;
         if (weight > LOG_PLAIN && outweighs && !adds_nothing) {
