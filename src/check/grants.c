@@ -1,6 +1,6 @@
 #include "check/grants.h"
 
-#define RBAC "rbac.authorization.k8s.io"
+#include "kube/rbac.h"
 
 static void add_role(Arena *arena, Grants *grants, const Release *release, const Object *binding) {
     Text kind = value_text_at(binding->value, "roleRef.kind");
@@ -38,16 +38,11 @@ Table grants_of(Arena *arena, const Release *release) {
     return accounts;
 }
 
-static bool lists(const Value *rule, const char *field, Text wanted) {
-    return value_has_text(value_at(rule, field), wanted) || value_has_text(value_at(rule, field), TEXT("*"));
-}
-
 const Grant *grants_allow(const Grants *grants, Text verb, Text group, Text resource, Text namespace) {
     for (size_t index = 0; grants && index < grants->known.count; index++) {
         const Grant *grant = &grants->known.items[index];
         if ((!grant->namespace.length || text_equal(grant->namespace, namespace)) &&
-            lists(grant->rule, "resources", resource) && lists(grant->rule, "verbs", verb) &&
-            lists(grant->rule, "apiGroups", group)) {
+            rbac_rule_allows(grant->rule, verb, group, resource)) {
             return grant;
         }
     }

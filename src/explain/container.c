@@ -8,9 +8,6 @@
 // An init container that has run for this long is taken to wait for something.
 #define SLOW_INIT SECONDS(30)
 
-// A refusal further from the end of a running container's log may have been put right.
-#define RECENT_LINES 20
-
 static const Value *init_spec(const Object *pod, Text name) {
     return value_find_item(value_at(pod->value, "spec.initContainers"), "name", name);
 }
@@ -147,7 +144,7 @@ bool explain_running(Inquiry *inquiry, const Object *pod, const Value *status) {
     }
     Text log = container_log(inquiry, pod, name, false);
     LogGist gist = log_gist(inquiry->arena, log);
-    if (explain_forbidden(inquiry, log_last_with(log, TEXT("forbidden: User"), RECENT_LINES), blame) ||
+    if (explain_forbidden_log(inquiry, log, blame) ||
         (gist.weight > LOG_PLAIN && explain_dependency(inquiry, pod, gist.headline))) {
         return true;
     }

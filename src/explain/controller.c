@@ -1,4 +1,3 @@
-#include "explain/container.h"
 #include "explain/kinds.h"
 #include "kube/api_versions.h"
 #include "kube/placement.h"
@@ -7,9 +6,6 @@
 
 // A controller that is at work sees a change well within this time.
 #define USUAL_PICKUP SECONDS(15)
-
-// How far back in a controller's log a refusal is taken to still hold.
-#define RECENT_LINES 50
 
 static bool writes_status(const Value *entry) {
     return text_is(value_text_at(entry, "subresource"), "status");
@@ -89,12 +85,9 @@ const Object *controller_pod(Inquiry *inquiry, const Object *object) {
 
 bool explain_controller(Inquiry *inquiry, const Object *pod, const char *symptom) {
     Causes causes = inquiry_follow(inquiry, pod);
-    const Value *containers = value_at(pod ? pod->value : NULL, "spec.containers");
-    for (size_t index = 0; !causes_are_known(causes) && index < value_length(containers); index++) {
-        Text log = container_log(inquiry, pod, value_text_at(containers->items[index], "name"), false);
+    if (pod && !causes_are_known(causes)) {
         inquiry_enter(inquiry, pod);
-        explain_forbidden(inquiry, log_last_with(log, TEXT("forbidden: User"), RECENT_LINES),
-                          (Blame){.outlook = OUTLOOK_OPEN});
+        explain_forbidden_pod(inquiry, pod, (Blame){.outlook = OUTLOOK_OPEN});
         causes = inquiry_leave(inquiry);
     }
     causes_add_symptom(causes, symptom);

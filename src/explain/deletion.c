@@ -109,16 +109,12 @@ static void blame_finalizers(Inquiry *inquiry, const Object *object, const Texts
                                      "%s is being deleted, but the finalizer %s holds it",
                                      inquiry_name(inquiry, object->id), inquiry_some(inquiry, finalizers));
     add_age(inquiry, finding, object);
-    event_add_evidence(inquiry, finding, event_latest(inquiry, object, NULL));
-    Value *expected = value_new_string(inquiry->arena, finalizers->items[0]);
-    Text patch = text_format(inquiry->arena,
-                             "[{\"op\":\"test\",\"path\":\"/metadata/finalizers/0\",\"value\":%s},"
-                             "{\"op\":\"remove\",\"path\":\"/metadata/finalizers/0\"}]",
-                             json_text(inquiry->arena, expected).data);
-    finding_set_fix(finding,
-                    "let its controller finish; if that is gone, clean up what it managed and then:\n"
-                    "kubectl patch %s --type=json -p %s",
-                    inquiry_argument(inquiry, object->id), text_shell_word(inquiry->arena, patch).data);
+    event_add_evidence(inquiry, finding, event_recent_warning(inquiry, object));
+    finding_set_fix(
+        finding,
+        "let its controller finish; if that is gone, clean up what it managed and take %s off:\n"
+        "kubectl patch %s --type=json -p '[{\"op\":\"remove\",\"path\":\"/metadata/finalizers/0\"}]'",
+        inquiry_quote(inquiry, finalizers->items[0]), inquiry_argument(inquiry, object->id));
 }
 
 bool explain_deletion(Inquiry *inquiry, const Object *object) {

@@ -1,5 +1,8 @@
 #include "explain/events.h"
 
+// A controller that still fails tries again, and says so, within this time.
+#define LONGEST_RETRY SECONDS(1000)
+
 ObjectId events_scope(const Object *object) {
     return SCOPE("", "Event", text_or(object->id.namespace, TEXT("default")));
 }
@@ -46,8 +49,7 @@ Values events_about(Inquiry *inquiry, const Object *object, const char *reasons)
     Values events = {0};
     for (size_t index = 0; index < named.count; index++) {
         Value *event = named.items[index]->value;
-        bool wanted = reasons ? text_among(value_text_at(event, "reason"), reasons)
-                              : event_is_warning(event);
+        bool wanted = reasons ? text_among(value_text_at(event, "reason"), reasons) : event_is_warning(event);
         if (wanted && is_about(event, object)) {
             VECTOR_PUSH(inquiry->arena, &events, event);
         }
@@ -59,6 +61,11 @@ Values events_about(Inquiry *inquiry, const Object *object, const char *reasons)
 const Value *event_latest(Inquiry *inquiry, const Object *object, const char *reasons) {
     Values events = events_about(inquiry, object, reasons);
     return events.count ? events.items[0] : NULL;
+}
+
+const Value *event_recent_warning(Inquiry *inquiry, const Object *object) {
+    const Value *event = event_latest(inquiry, object, NULL);
+    return inquiry->now - event_time(event) < LONGEST_RETRY ? event : NULL;
 }
 
 const Value *event_of_container(Inquiry *inquiry, const Object *pod, Text container, const char *reasons,

@@ -12,6 +12,9 @@ Values events_about(Inquiry *inquiry, const Object *object, const char *reasons)
 // The first of those, or NULL.
 const Value *event_latest(Inquiry *inquiry, const Object *object, const char *reasons);
 
+// The latest warning, unless it is too old to be about what is wrong now.
+const Value *event_recent_warning(Inquiry *inquiry, const Object *object);
+
 // The newest about one container of a pod whose message starts with `prefix`, or NULL.
 const Value *event_of_container(Inquiry *inquiry, const Object *pod, Text container, const char *reasons,
                                 const char *prefix);

@@ -10,9 +10,6 @@
 // After running for this long a container has recovered, as the kubelet's own back-off has it.
 #define RECOVERY SECONDS(600)
 
-// A refusal further from the end of the log is not what ended the container.
-#define LAST_LINES 50
-
 typedef struct Exit {
     Inquiry *inquiry;
     const Object *pod;
@@ -137,7 +134,6 @@ static Finding *blame_start(Exit *exit) {
     size_t start = text_find(message, TEXT("exec: \""));
     if (start != TEXT_NOT_FOUND && !may_appear(exit, phrase_between(message, "exec: \"", "\""))) {
         exit->blame.outlook = OUTLOOK_FINAL;
-        exit->blame.tried = 0;
     }
     Text gist =
         text_without_suffix(text_from(message, start == TEXT_NOT_FOUND ? 0 : start), TEXT(": unknown"));
@@ -201,9 +197,9 @@ static Finding *blame_exit(Exit *exit) {
         const Value *event = event_of_container(inquiry, exit->pod, exit->name, "Unhealthy", probe);
         finding = container_blame_probe(inquiry, exit->pod, exit->name, probe, event, exit->blame);
     } else {
-        Text refusal = log_last_with(log, TEXT("forbidden: User"), LAST_LINES);
+
         bool has_other_end = gist.weight == LOG_FATAL && !has_phrase(gist.headline, "orbidden|403|sync");
-        finding = has_other_end ? NULL : explain_forbidden(inquiry, refusal, exit->blame);
+        finding = has_other_end ? NULL : explain_forbidden_log(inquiry, log, exit->blame);
         if (finding || (!exit->job && explain_dependency(inquiry, exit->pod, gist.headline))) {
             return finding;
         }

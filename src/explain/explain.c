@@ -41,8 +41,9 @@ static void fold_symptoms(Inquiry *inquiry, const Cause *cause) {
 Explanation explain(Arena *arena, const Snapshot *snapshot, const Redactor *redactor,
                     const Question *question) {
     Table empty = {.arena = arena};
-    Inquiry inquiry = {arena,          snapshot,        redactor,        question,        snapshot->time,
-                       .steps = empty, .causes = empty, .wanted = empty, .indexes = empty};
+    Inquiry inquiry = {arena,          snapshot,         redactor,        question,
+                       snapshot->time, .steps = empty,   .causes = empty, .wanted = empty,
+                       .lists = empty, .indexes = empty, .kinds = empty,  .sampled = empty};
     if (question->survey) {
         explain_survey(&inquiry, question->namespace);
     }

@@ -1,5 +1,10 @@
+#include "explain/container.h"
 #include "explain/kinds.h"
 #include "explain/phrases.h"
+#include "kube/rbac.h"
+
+// A refusal further from the end of a log is not what ails the container now.
+#define RECENT_LINES 50
 
 typedef struct Denial {
     Text user;
@@ -23,7 +28,18 @@ static bool parse(Arena *arena, Text text, Denial *denial) {
     return denial->user.length && denial->verb.length && denial->resource.length;
 }
 
-static void suggest_grant(Inquiry *inquiry, Finding *finding, const Denial *denial) {
+static Text account_user(Arena *arena, Text namespace, Text name) {
+    return text_format(arena, "system:serviceaccount:%.*s:%.*s", TEXT_ARG(namespace), TEXT_ARG(name));
+}
+
+// A log may speak of any user, even one of another cluster. Only the pod's own gets a command to grant it.
+static bool is_about_itself(Inquiry *inquiry, const Object *object, const Denial *denial) {
+    Text account = text_or(value_text_at(object->value, "spec.serviceAccountName"), TEXT("default"));
+    return !object_is(object, "Pod") ||
+           text_equal(denial->user, account_user(inquiry->arena, object->id.namespace, account));
+}
+
+static const char *grant_commands(Inquiry *inquiry, const Denial *denial) {
     Arena *arena = inquiry->arena;
     Text account = text_without_prefix(denial->user, TEXT("system:serviceaccount:"));
     Text resource;
@@ -39,21 +55,64 @@ static void suggest_grant(Inquiry *inquiry, Finding *finding, const Denial *deni
         denial->namespace.length
             ? inquiry_format(inquiry, " -n %s", text_shell_word(arena, denial->namespace).data)
             : "";
-    finding_set_fix(
-        finding,
-        "add the rule {apiGroups: [\"%s\"], resources: [\"%s\"], verbs: [\"%s\"]} to its %s, or:\n"
-        "kubectl create %s %s --verb=%s --resource=%s%s\n"
-        "kubectl create %sbinding %s --%s=%s --%s=%s%s",
-        inquiry_quote(inquiry, denial->group), inquiry_quote(inquiry, denial->resource),
-        inquiry_quote(inquiry, denial->verb), denial->namespace.length ? "Role" : "ClusterRole", kind,
-        role.data, text_shell_word(arena, denial->verb).data, text_shell_word(arena, target).data, place,
-        kind, role.data, kind, role.data, account.length < denial->user.length ? "serviceaccount" : "user",
-        text_shell_word(arena, account).data, place);
+    return inquiry_format(inquiry,
+                          ", or:\nkubectl create %s %s --verb=%s --resource=%s%s\n"
+                          "kubectl create %sbinding %s --%s=%s --%s=%s%s",
+                          kind, role.data, text_shell_word(arena, denial->verb).data,
+                          text_shell_word(arena, target).data, place, kind, role.data, kind, role.data,
+                          account.length < denial->user.length ? "serviceaccount" : "user",
+                          text_shell_word(arena, account).data, place);
+}
+
+static bool binds(const Object *binding, const Denial *denial) {
+    const Value *subjects = value_at(binding->value, "subjects");
+    for (size_t index = 0; index < value_length(subjects); index++) {
+        SCRATCH(scratch);
+        const Value *subject = subjects->items[index];
+        Text name = value_text_at(subject, "name");
+        Text namespace = text_or(value_text_at(subject, "namespace"), binding->id.namespace);
+        Text account = account_user(scratch, namespace, name);
+        if (text_equal(text_is(value_text_at(subject, "kind"), "ServiceAccount") ? account : name,
+                       denial->user)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool grants(Inquiry *inquiry, const Object *binding, const Denial *denial) {
+    Text kind = value_text_at(binding->value, "roleRef.kind");
+    const Object *role = inquiry_get(
+        inquiry, (ObjectId){TEXT(RBAC), kind, text_is(kind, "Role") ? binding->id.namespace : TEXT(""),
+                            value_text_at(binding->value, "roleRef.name")});
+    const Value *rules = value_at(role ? role->value : NULL, "rules");
+    for (size_t index = 0; index < value_length(rules); index++) {
+        if (!value_at(rules->items[index], "resourceNames") &&
+            rbac_rule_allows(rules->items[index], denial->verb, denial->group, denial->resource)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A log keeps a refusal long after the right has been granted.
+static bool is_granted(Inquiry *inquiry, const Denial *denial) {
+    const ObjectId scopes[] = {SCOPE(RBAC, "ClusterRoleBinding", TEXT("")),
+                               SCOPE(RBAC, "RoleBinding", denial->namespace)};
+    for (size_t scope = 0; scope < (denial->namespace.length ? 2 : 1); scope++) {
+        Objects bindings = inquiry_list(inquiry, scopes[scope]);
+        for (size_t index = 0; index < bindings.count; index++) {
+            if (binds(bindings.items[index], denial) && grants(inquiry, bindings.items[index], denial)) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 Finding *explain_forbidden(Inquiry *inquiry, Text text, Blame blame) {
     Denial denial;
-    if (!parse(inquiry->arena, text, &denial)) {
+    if (!parse(inquiry->arena, text, &denial) || is_granted(inquiry, &denial)) {
         return NULL;
     }
     blame.rule = "rbac-gap";
@@ -64,6 +123,25 @@ Finding *explain_forbidden(Inquiry *inquiry, Text text, Blame blame) {
                       denial.namespace.length ? "in namespace " : "across the cluster",
                       inquiry_quote(inquiry, denial.namespace));
     finding_add_evidence(finding, "%s", inquiry_quote(inquiry, text));
-    suggest_grant(inquiry, finding, &denial);
+    finding_set_fix(
+        finding, "add the rule {apiGroups: [\"%s\"], resources: [\"%s\"], verbs: [\"%s\"]} to its %s%s",
+        inquiry_quote(inquiry, denial.group), inquiry_quote(inquiry, denial.resource),
+        inquiry_quote(inquiry, denial.verb), denial.namespace.length ? "Role" : "ClusterRole",
+        is_about_itself(inquiry, inquiry_present(inquiry), &denial) ? grant_commands(inquiry, &denial) : "");
     return finding;
+}
+
+Finding *explain_forbidden_log(Inquiry *inquiry, Text log, Blame blame) {
+    return explain_forbidden(inquiry, log_last_with(log, TEXT("forbidden: User"), RECENT_LINES), blame);
+}
+
+bool explain_forbidden_pod(Inquiry *inquiry, const Object *pod, Blame blame) {
+    const Value *containers = value_at(pod->value, "spec.containers");
+    for (size_t index = 0; index < value_length(containers); index++) {
+        Text log = container_log(inquiry, pod, value_text_at(containers->items[index], "name"), false);
+        if (explain_forbidden_log(inquiry, log, blame)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -74,7 +74,9 @@ bool explain_image(Inquiry *inquiry, const Object *pod, const Value *status) {
     Text name = value_text_at(status, "name");
     Text image = text_or(value_text_at(container_spec(pod, name), "image"), value_text_at(status, "image"));
     Text message = value_text_at(status, "state.waiting.message");
-    const Value *event = event_of_container(inquiry, pod, name, "Failed", "Failed to pull image");
+    const Value *event = text_is(reason, "ErrImageNeverPull")
+                             ? event_of_container(inquiry, pod, name, "ErrImageNeverPull", "")
+                             : event_of_container(inquiry, pod, name, "Failed", "Failed to pull image");
     // An older kubelet forgets the reason while it backs off.
     if (event && text_is(reason, "ImagePullBackOff") && text_ends_with(message, TEXT("\""))) {
         message = event_message(event);
@@ -82,7 +84,7 @@ bool explain_image(Inquiry *inquiry, const Object *pod, const Value *status) {
     const PullFault *fault = classify(inquiry->arena, reason, message, image);
     Blame blame = {"image-unavailable", fault->outlook};
     blame.key = inquiry_format(inquiry, "image %.*s", TEXT_ARG(image));
-    if (text_among(reason, "ErrImagePull ImagePullBackOff")) {
+    if (!text_is(reason, "InvalidImageName")) {
         // An event has the second in which a pull ended, which may be before a user pushed the image.
         Milliseconds created = time_parse(value_text_at(pod->value, "metadata.creationTimestamp"));
         Milliseconds failed = event_time(event) - SECONDS(1);

@@ -73,6 +73,10 @@ Causes inquiry_follow_all(Inquiry *inquiry, const Objects *objects) {
     return all;
 }
 
+const Object *inquiry_present(const Inquiry *inquiry) {
+    return inquiry->step->object;
+}
+
 Causes inquiry_found(const Inquiry *inquiry) {
     return inquiry->step->causes;
 }

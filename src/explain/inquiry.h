@@ -25,7 +25,10 @@ typedef struct Inquiry {
     Table steps;
     Table causes;
     Table wanted;
+    Table lists;
     Table indexes;
+    Table kinds;
+    Table sampled; // the workloads of which a healthy pod's log was asked for
 } Inquiry;
 
 // Reading.
@@ -37,7 +40,7 @@ bool inquiry_lacks(Inquiry *inquiry, ObjectId id);
 
 #define SCOPE(group, kind, namespace) OBJECT_ID(group, kind, namespace, TEXT(""))
 
-// In the order of their names. An empty namespace is all.
+// In the order of their names. An empty namespace is all. This list and inquiry_find's are shared: read only.
 Objects inquiry_list(Inquiry *inquiry, ObjectId scope);
 
 // Whether inquiry_list gives all that there are.
@@ -70,6 +73,8 @@ Causes inquiry_follow_all(Inquiry *inquiry, const Objects *objects);
 // Makes `object` the present one, as a link of the chain, without calling its explainer.
 void inquiry_enter(Inquiry *inquiry, const Object *object);
 Causes inquiry_leave(Inquiry *inquiry);
+
+const Object *inquiry_present(const Inquiry *inquiry);
 
 // The causes found so far for the present object.
 Causes inquiry_found(const Inquiry *inquiry);

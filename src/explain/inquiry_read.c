@@ -51,9 +51,15 @@ static int compare_names(const void *left, const void *right) {
 
 // The order of arrival differs between a cluster and its bundle, and the answer must not.
 static Objects sorted_list(Inquiry *inquiry, ObjectId scope) {
-    Objects objects = snapshot_list(inquiry->arena, inquiry->snapshot, scope);
-    VECTOR_SORT(&objects, compare_names);
-    return objects;
+    scope.name = TEXT("");
+    Objects *objects = object_table_get(&inquiry->lists, scope);
+    if (!objects) {
+        objects = ARENA_NEW(inquiry->arena, Objects);
+        *objects = snapshot_list(inquiry->arena, inquiry->snapshot, scope);
+        VECTOR_SORT(objects, compare_names);
+        object_table_put(&inquiry->lists, scope, objects);
+    }
+    return *objects;
 }
 
 Objects inquiry_list(Inquiry *inquiry, ObjectId scope) {

@@ -6,8 +6,7 @@
 #include <ctype.h>
 
 enum {
-    LONGEST_QUOTE = 600,
-    MOST_LISTED = 5
+    LONGEST_QUOTE = 600
 };
 
 const char *inquiry_format(Inquiry *inquiry, const char *format, ...) {
@@ -65,12 +64,7 @@ const char *inquiry_duration(Inquiry *inquiry, Milliseconds duration) {
 }
 
 const char *inquiry_some(Inquiry *inquiry, const Texts *texts) {
-    Texts first = *texts;
-    first.count = texts->count < MOST_LISTED ? texts->count : MOST_LISTED;
-    const char *listed = text_join(inquiry->arena, &first, TEXT(", ")).data;
-    return first.count == texts->count
-               ? listed
-               : inquiry_format(inquiry, "%s and %zu more", listed, texts->count - first.count);
+    return texts_abridge(inquiry->arena, texts).data;
 }
 
 ObjectId workload_of(const Object *object) {

@@ -56,7 +56,7 @@ static void admit_ignorance(Inquiry *inquiry, const Object *object, Health healt
     blame.mild = !failed && inquiry_age(inquiry, object->value, "metadata.creationTimestamp") < USUAL_WAIT;
     Finding *finding = inquiry_blame(inquiry, blame, "%s is not ready: %s", inquiry_name(inquiry, object->id),
                                      inquiry_quote(inquiry, health.detail));
-    event_add_evidence(inquiry, finding, event_latest(inquiry, object, NULL));
+    event_add_evidence(inquiry, finding, event_recent_warning(inquiry, object));
     bool has_events = inquiry_knows_all(inquiry, events_scope(object));
     finding_add_evidence(finding, "no cause shows in its status%s, or in what it owns and names%s",
                          has_events ? " or events" : "", has_events ? "" : "; its events were not read");
@@ -117,7 +117,7 @@ static int compare_kinds(const void *left, const void *right) {
     return order ? order : text_compare(first->kind, second->kind);
 }
 
-ObjectIds explain_all_kinds(Inquiry *inquiry, Text namespace) {
+static ObjectIds find_all_kinds(Inquiry *inquiry, Text namespace) {
     const Discovery *discovery = inquiry->snapshot->discovery;
     ObjectIds found = snapshot_kinds(inquiry->arena, inquiry->snapshot);
     for (size_t index = 0; discovery && index < discovery->kinds.count; index++) {
@@ -134,6 +134,16 @@ ObjectIds explain_all_kinds(Inquiry *inquiry, Text namespace) {
         }
     }
     return scopes;
+}
+
+ObjectIds explain_all_kinds(Inquiry *inquiry, Text namespace) {
+    ObjectIds *scopes = table_get(&inquiry->kinds, namespace);
+    if (!scopes) {
+        scopes = ARENA_NEW(inquiry->arena, ObjectIds);
+        *scopes = find_all_kinds(inquiry, namespace);
+        table_put(&inquiry->kinds, namespace, scopes);
+    }
+    return *scopes;
 }
 
 bool kind_is_transient(ObjectId id) {

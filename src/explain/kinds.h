@@ -62,6 +62,10 @@ bool explain_refusal(Inquiry *inquiry, const Object *object, Text message, Milli
 // The text has the API server's "forbidden: User ... cannot ...". `blame` gives the outlook and the key.
 Finding *explain_forbidden(Inquiry *inquiry, Text text, Blame blame);
 
+// The same, near the end of a log, and of the present log of any container of a pod.
+Finding *explain_forbidden_log(Inquiry *inquiry, Text log, Blame blame);
+bool explain_forbidden_pod(Inquiry *inquiry, const Object *pod, Blame blame);
+
 // The claim needs a volume now, and has none.
 void explain_unbound(Inquiry *inquiry, const Object *claim);
 

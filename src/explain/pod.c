@@ -7,6 +7,8 @@
 // During a rollout most pods are only starting, and reading the node of each would be wasted.
 #define NODE_DOUBT SECONDS(15)
 
+#define MOST_LOGS_SAMPLED 30
+
 static Values container_statuses(Arena *arena, const Object *pod) {
     static const char *const lists[] = {"status.initContainerStatuses", "status.containerStatuses"};
     Values statuses = {0};
@@ -189,6 +191,15 @@ static bool explain_containers(Inquiry *inquiry, const Object *pod, const Values
     return found;
 }
 
+// A controller that may not list what it manages is ready all the same, and only its log shows it.
+// One pod of each workload is enough; a whole cluster's would be too many.
+static bool is_log_worth_reading(Inquiry *inquiry, const Object *pod) {
+    const Question *question = inquiry->question;
+    return !question->during_rollout && (!question->survey || question->namespace.length) &&
+           inquiry->sampled.count < MOST_LOGS_SAMPLED &&
+           table_add(&inquiry->sampled, object_id_key(inquiry->arena, workload_of(pod)));
+}
+
 void explain_pod(Inquiry *inquiry, const Object *pod) {
     Text phase = value_text_at(pod->value, "status.phase");
     if (text_is(phase, "Succeeded") || explain_rejection(inquiry, pod)) {
@@ -196,7 +207,9 @@ void explain_pod(Inquiry *inquiry, const Object *pod) {
     }
     Values statuses = container_statuses(inquiry->arena, pod);
     if (object_condition_holds(pod->value, "Ready") || text_is(phase, "Failed")) {
-        explain_containers(inquiry, pod, &statuses);
+        if (!explain_containers(inquiry, pod, &statuses) && is_log_worth_reading(inquiry, pod)) {
+            explain_forbidden_pod(inquiry, pod, (Blame){.outlook = OUTLOOK_OPEN, .mild = true});
+        }
         return;
     }
     bool is_placed = value_text_at(pod->value, "spec.nodeName").length > 0;

@@ -5,6 +5,11 @@
 #include "kube/health.h"
 #include "kube/pod.h"
 
+// Parts of the types of conditions that are bad when true.
+#define TROUBLES "Degraded|Stalled|Fail|Error|Invalid"
+
+#define TRIED_LONG_AGO 1
+
 static Objects owned_objects(Inquiry *inquiry, const Object *resource) {
     Text namespace = resource->id.namespace;
     const ObjectId usual[] = {SCOPE("apps", "Deployment", namespace),
@@ -112,7 +117,7 @@ static Values bad_conditions(Inquiry *inquiry, const Object *resource) {
     for (size_t index = 0; index < value_length(conditions); index++) {
         Value *condition = conditions->items[index];
         Text type = value_text_at(condition, "type");
-        bool is_trouble = has_phrase(type, "Degraded|Stalled|Fail|Error|Invalid");
+        bool is_trouble = has_phrase(type, TROUBLES);
         bool is_activity = has_phrase(type, "Progressing|Reconciling|Paused|Suspended|Deleting|Upgrading");
         if (!is_activity && text_is(value_text_at(condition, "status"), is_trouble ? "True" : "False")) {
             VECTOR_PUSH(inquiry->arena, &bad, condition);
@@ -134,22 +139,47 @@ static void blame_conditions(Inquiry *inquiry, const Object *resource, Text deta
             inquiry_quote_at(inquiry, condition, "status"), inquiry_quote_at(inquiry, condition, "reason"),
             inquiry_quote_at(inquiry, condition, "message"));
     }
-    event_add_evidence(inquiry, finding, event_latest(inquiry, resource, NULL));
+    event_add_evidence(inquiry, finding, event_recent_warning(inquiry, resource));
     finding_set_fix(finding, "correct what its controller reports: kubectl describe %s",
                     inquiry_argument(inquiry, resource->id));
+}
+
+// What kube/health.h does not wait for, since it cannot know that it will pass. Empty where there is none.
+static Text stated_trouble(Inquiry *inquiry, const Object *resource) {
+    static const char *const paths[] = {"status.phase", "status.state", "status.status",
+                                        "status.health.status"};
+    for (size_t index = 0; index < COUNT_OF(paths); index++) {
+        Text word = value_text_at(resource->value, paths[index]);
+        if (text_among(text_lower(inquiry->arena, word), "failed error errored degraded invalid unhealthy")) {
+            return text_format(inquiry->arena, "%s is %.*s", paths[index], TEXT_ARG(word));
+        }
+    }
+    const Value *conditions = value_at(resource->value, "status.conditions");
+    for (size_t index = 0; index < value_length(conditions); index++) {
+        Text type = value_text_at(conditions->items[index], "type");
+        // Some keep every past failure as a condition, so beside readiness only Degraded counts.
+        bool counts =
+            text_is(type, "Degraded") || (index + 1 == conditions->count && has_phrase(type, TROUBLES) &&
+                                          !object_condition_holds(resource->value, "Ready"));
+        if (counts && text_is(value_text_at(conditions->items[index], "status"), "True")) {
+            return text_format(inquiry->arena, "%.*s is True: %.*s", TEXT_ARG(type),
+                               TEXT_ARG(value_text_at(conditions->items[index], "message")));
+        }
+    }
+    return TEXT("");
 }
 
 static void explain_unready(Inquiry *inquiry, const Object *resource, Text detail) {
     Values bad = bad_conditions(inquiry, resource);
     for (size_t index = 0; index < bad.count; index++) {
         // Whatever the words, only the controller knows whether it will get past them.
-        if (explain_refusal(inquiry, resource, value_text_at(bad.items[index], "message"), 1)) {
+        if (explain_refusal(inquiry, resource, value_text_at(bad.items[index], "message"), TRIED_LONG_AGO)) {
             return;
         }
     }
     if (!value_member_count(value_at(resource->value, "status"))) {
         explain_silent_controller(inquiry, resource, "it has no status");
-    } else if (bad.count || has_phrase(value_text_at(resource->value, "status.phase"), "Failed|Error")) {
+    } else if (bad.count || stated_trouble(inquiry, resource).length) {
         blame_conditions(inquiry, resource, detail, &bad);
     }
 }
@@ -162,20 +192,22 @@ void explain_resource(Inquiry *inquiry, const Object *resource) {
         inquiry_get(inquiry, api_kind_definition_id(inquiry->arena, kind));
     }
     Health health = health_of(inquiry->arena, resource, inquiry->snapshot);
-    bool is_degraded = object_condition_holds(resource->value, "Degraded");
-    if (health.state == HEALTH_HELD || explain_stall(inquiry, resource)) {
+    Text trouble = stated_trouble(inquiry, resource);
+    bool is_degraded = trouble.length > 0;
+    if ((health.state == HEALTH_HELD && !is_degraded) || explain_stall(inquiry, resource)) {
         return;
     }
     if (health.state != HEALTH_READY || is_degraded || inquiry_is_asked(inquiry)) {
         Objects owned = owned_objects(inquiry, resource);
         Causes causes = inquiry_follow_all(inquiry, &owned);
-        if (causes_are_known(causes) && health.detail.length) {
-            causes_add_symptom(causes, inquiry_format(inquiry, "%s: %s", inquiry_name(inquiry, resource->id),
-                                                      inquiry_quote(inquiry, health.detail)));
+        if (causes_are_known(causes) && (health.detail.length || is_degraded)) {
+            causes_add_symptom(causes,
+                               inquiry_format(inquiry, "%s: %s", inquiry_name(inquiry, resource->id),
+                                              inquiry_quote(inquiry, text_or(health.detail, trouble))));
             return;
         }
     }
     if (!explain_components(inquiry, resource) && (health.state != HEALTH_READY || is_degraded)) {
-        explain_unready(inquiry, resource, text_or(health.detail, TEXT("it is degraded")));
+        explain_unready(inquiry, resource, text_or(health.detail, trouble));
     }
 }

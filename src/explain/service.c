@@ -166,7 +166,7 @@ static void check_balancer(Inquiry *inquiry, const Object *service) {
         value_length(value_at(service->value, "status.loadBalancer.ingress"))) {
         return;
     }
-    const Value *event = event_latest(inquiry, service, NULL);
+    const Value *event = event_recent_warning(inquiry, service);
     Finding *finding = inquiry_blame(inquiry, (Blame){"not-ready", OUTLOOK_OPEN, .mild = !event},
                                      "%s has no load balancer address", inquiry_name(inquiry, service->id));
     event_add_evidence(inquiry, finding, event);

@@ -195,11 +195,17 @@ static bool is_pinned(const Object *set, const Object *pod) {
     return ordinal < value_integer_at(set->value, "spec.updateStrategy.rollingUpdate.partition", 0);
 }
 
+// An older controller writes no status while it cannot create a pod.
+static bool explain_lag(Inquiry *inquiry, const Object *set, const Objects *pods) {
+    return workload_is_behind(set) &&
+           (workload_explain_creation(inquiry, set, pods) || explain_stall(inquiry, set));
+}
+
 void explain_stateful_set(Inquiry *inquiry, const Object *set) {
-    if (explain_stall(inquiry, set) && inquiry->question->during_rollout) {
+    Objects pods = workload_pods(inquiry, set);
+    if (explain_lag(inquiry, set, &pods) && inquiry->question->during_rollout) {
         return;
     }
-    Objects pods = workload_pods(inquiry, set);
     Text revision = value_text_at(set->value, "status.updateRevision");
     Objects others = {0};
     Objects stuck = {0};
@@ -232,10 +238,10 @@ static void note_no_nodes(Inquiry *inquiry, const Object *set) {
 
 void explain_daemon_set(Inquiry *inquiry, const Object *set) {
     bool during_rollout = inquiry->question->during_rollout;
-    if (explain_stall(inquiry, set) && during_rollout) {
+    Objects pods = workload_pods(inquiry, set);
+    if (explain_lag(inquiry, set, &pods) && during_rollout) {
         return;
     }
-    Objects pods = workload_pods(inquiry, set);
     Text generation = object_annotation(set->value, "deprecated.daemonset.template.generation");
     Objects judged = {0};
     for (size_t index = 0; index < pods.count; index++) {
@@ -246,7 +252,7 @@ void explain_daemon_set(Inquiry *inquiry, const Object *set) {
     }
     follow_pods(inquiry, set, &judged);
     int64_t wanted = value_integer_at(set->value, "status.desiredNumberScheduled", 0);
-    if (!inquiry_found(inquiry).count && ((int64_t)judged.count < wanted || workload_is_behind(set))) {
+    if (!inquiry_found(inquiry).count && (int64_t)judged.count < wanted) {
         workload_explain_creation(inquiry, set, &pods);
     }
     if (!wanted && !workload_is_behind(set) && inquiry_is_asked(inquiry)) {

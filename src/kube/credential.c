@@ -122,7 +122,8 @@ static Text value_after(Text text, size_t separator) {
         end += is_quoted && !is_escaped && text.data[end] == '\\' ? 2 : 1;
     }
     Text value = text_slice(text, start, end - (is_escaped && end > start && is_one_of(text, end, "\"")));
-    bool is_no_value = text_among(value, "true false null nil none None <nil> <none> | |- >-") ||
+    bool is_no_value = text_among(text_without_suffix(value, TEXT(",")),
+                                  "true false null nil none None <nil> <none> | |- >-") ||
                        text_starts_with(value, TEXT("$(")) || text_starts_with(value, TEXT("${")) ||
                        (!is_quoted && is_one_of(value, 0, "{["));
     bool may_be_prose = !is_quoted && text.data[separator] == ':';

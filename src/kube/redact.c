@@ -223,15 +223,25 @@ static bool is_credential(const Value *map, Member member) {
            !text_among(value_text(value), "true false");
 }
 
+// A short value such as "admin" would be hidden wherever that word stands; so would a path, or the name of
+// a Secret, as in `tlsSecret: web-certificate`.
+static bool is_searchable(const Value *map, Member member) {
+    SCRATCH(scratch);
+    Text value = value_text(member.value);
+    Text name = text_lower(scratch, text_is(member.key, "value") ? value_text_at(map, "name") : member.key);
+    bool names_secret = text_ends_with(name, TEXT("secret")) && text_contains(value, TEXT("-")) &&
+                        strspn(text_string(scratch, value), "abcdefghijklmnopqrstuvwxyz-") == value.length &&
+                        !text_contains(name, TEXT("client"));
+    return value.length >= SHORTEST_ANYWHERE && !text_starts_with(value, TEXT("/")) && !names_secret;
+}
+
 void redactor_add_settings(Redactor *redactor, const Value *settings) {
     for (size_t index = 0; index < value_length(settings); index++) {
         redactor_add_settings(redactor, settings->items[index]);
     }
     for (size_t index = 0; index < value_member_count(settings); index++) {
         Member member = settings->members[index];
-        // A short one, such as "admin" or "none", would be hidden wherever that word stands.
-        if (is_credential(settings, member) && value_text(member.value).length >= SHORTEST_ANYWHERE &&
-            !text_starts_with(member.value->text, TEXT("/"))) {
+        if (is_credential(settings, member) && is_searchable(settings, member)) {
             redactor_add(redactor, member.value->text);
         }
         redactor_add_settings(redactor, member.value);

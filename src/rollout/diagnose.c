@@ -11,6 +11,16 @@
 #define EVIDENCE_WAIT SECONDS(1)
 #define CONCLUSION_WAIT SECONDS(3)
 
+// An object that is awaited, or was.
+typedef struct Tracked {
+    ObjectId id;
+    bool is_awaited;
+    bool crashes;
+    Milliseconds done; // when it was first seen to be no longer awaited
+    // A Job deletes a pod that it gives up on, and the log goes with it. This is the last finding with one.
+    const Finding *last_crash;
+} Tracked;
+
 struct Diagnoser {
     Arena *arena;
     Api *api;
@@ -18,21 +28,16 @@ struct Diagnoser {
     Snapshot *snapshot;
     Redactor *redactor;
     Watcher *watcher;
-    Table tracked; // every object that was ever awaited, to an ObjectId
+    Table tracked;
 
-    Milliseconds began;    // by the server's clock: earlier failures end no wait
-    Milliseconds progress; // when something that does not crash was last awaited
-    Milliseconds looked;   // by the steady clock, like the next
+    Milliseconds began;  // by the server's clock: earlier failures end no wait
+    Milliseconds looked; // by the steady clock, like the next
     Milliseconds complete;
     size_t awaited_count;
 
     Arena *shown_arena;
     Findings shown;
     bool is_hopeless;
-
-    // A Job deletes a pod that it gives up on, and the log goes with it. This maps an awaited object to the
-    // last finding that quoted one.
-    Table crashes;
 };
 
 static void free_shown(void *resource) {
@@ -46,9 +51,7 @@ static Milliseconds server_second(const Diagnoser *diagnoser) {
 Diagnoser *diagnoser_new(Arena *arena, Api *api, const Discovery *discovery, Snapshot *live,
                          Redactor *redactor) {
     Diagnoser *diagnoser = ARENA_NEW(arena, Diagnoser);
-    Table empty = {.arena = arena};
-    *diagnoser =
-        (Diagnoser){arena, api, live, snapshot_new(arena), redactor, .tracked = empty, .crashes = empty};
+    *diagnoser = (Diagnoser){arena, api, live, snapshot_new(arena), redactor, .tracked = {.arena = arena}};
     diagnoser->snapshot->discovery = discovery;
     diagnoser->watcher = watcher_new(arena, api, diagnoser->snapshot, redactor);
     diagnoser->began = server_second(diagnoser);
@@ -65,17 +68,27 @@ static Finding *copy_finding(Findings *findings, const Finding *finding) {
     return finding_from_value(findings, finding_to_value(scratch, finding));
 }
 
-static void copy_awaited(Diagnoser *diagnoser, const ObjectId *awaited, size_t count) {
+static Tracked *tracked_at(const Diagnoser *diagnoser, size_t index) {
+    return diagnoser->tracked.entries[index].value;
+}
+
+static void track(Diagnoser *diagnoser, const ObjectId *awaited, size_t count) {
+    for (size_t index = 0; index < diagnoser->tracked.count; index++) {
+        Tracked *tracked = tracked_at(diagnoser, index);
+        tracked->done = tracked->is_awaited ? api_time(diagnoser->api) : tracked->done;
+        tracked->is_awaited = false;
+    }
     for (size_t index = 0; index < count; index++) {
-        if (!object_table_get(&diagnoser->tracked, awaited[index])) {
-            ObjectId *id = ARENA_NEW(diagnoser->arena, ObjectId);
-            *id = object_id_copy(diagnoser->arena, awaited[index]);
-            object_table_put(&diagnoser->tracked, *id, id);
+        Tracked *tracked = object_table_get(&diagnoser->tracked, awaited[index]);
+        if (!tracked) {
+            tracked = ARENA_NEW(diagnoser->arena, Tracked);
+            tracked->id = object_id_copy(diagnoser->arena, awaited[index]);
+            object_table_put(&diagnoser->tracked, tracked->id, tracked);
         }
+        tracked->is_awaited = true;
     }
     for (size_t index = 0; index < diagnoser->tracked.count; index++) {
-        const Object *object =
-            snapshot_get(diagnoser->live, *(ObjectId *)diagnoser->tracked.entries[index].value);
+        const Object *object = snapshot_get(diagnoser->live, tracked_at(diagnoser, index)->id);
         if (object) {
             watcher_put(diagnoser->watcher, object->value);
         }
@@ -95,51 +108,48 @@ static bool is_crash(const Cause *cause) {
     return cause->outlook == OUTLOOK_CRASHING || cause->outlook == OUTLOOK_LOOPING;
 }
 
-static bool all_crash(const Causes *causes, size_t count) {
-    SCRATCH(scratch);
-    Table crashing = {.arena = scratch};
+// Since when all that is awaited has done nothing but crash; the far future while something else is.
+static Milliseconds crashing_alone_since(Diagnoser *diagnoser, const Causes *causes) {
+    for (size_t index = 0; index < diagnoser->tracked.count; index++) {
+        tracked_at(diagnoser, index)->crashes = false;
+    }
     for (size_t index = 0; index < causes->count; index++) {
         const Cause *cause = causes->items[index];
         if (!is_crash(cause)) {
-            return false;
+            return INT64_MAX;
         }
         for (size_t root = 0; root < cause->roots.count; root++) {
-            object_table_put(&crashing, cause->roots.items[root]->id, causes->items[index]);
+            ((Tracked *)object_table_get(&diagnoser->tracked, cause->roots.items[root]->id))->crashes = true;
         }
     }
-    return crashing.count == count;
+    Milliseconds since = 0;
+    for (size_t index = 0; index < diagnoser->tracked.count; index++) {
+        const Tracked *tracked = tracked_at(diagnoser, index);
+        if (tracked->is_awaited && !tracked->crashes) {
+            return INT64_MAX;
+        }
+        since = !tracked->is_awaited && tracked->done > since ? tracked->done : since;
+    }
+    return since;
 }
 
 // A program may crash until its database is up. So a loop ends the wait only where nothing else is awaited,
 // and only by a run that began after the last of the others was done.
-static bool is_hopeless(Diagnoser *diagnoser, const Causes *causes, size_t count) {
-    bool others_are_done = all_crash(causes, count);
-    bool is_first_look = !diagnoser->awaited_count;
-    if (!others_are_done || (!is_first_look && count != diagnoser->awaited_count)) {
-        diagnoser->progress = server_second(diagnoser) + SECONDS(1);
-    }
-    diagnoser->awaited_count = count;
-    for (size_t index = 0; index < causes->count; index++) {
-        const Cause *cause = causes->items[index];
-        bool is_new = !cause->tried || cause->tried >= diagnoser->began;
-        if (is_new && (cause->outlook == OUTLOOK_FINAL ||
-                       (cause->outlook == OUTLOOK_LOOPING && cause->tried >= diagnoser->progress))) {
-            return true;
-        }
-    }
-    return false;
+static bool ends_the_wait(const Diagnoser *diagnoser, const Cause *cause, Milliseconds alone_since) {
+    bool is_new = !cause->tried || cause->tried >= diagnoser->began;
+    return is_new && (cause->outlook == OUTLOOK_FINAL ||
+                      (cause->outlook == OUTLOOK_LOOPING && cause->tried >= alone_since));
 }
 
 static bool quotes_log(const Finding *finding) {
     return finding->evidence.count && text_starts_with(finding->evidence.items[0], TEXT("log: "));
 }
 
-static void remember_crash(Diagnoser *diagnoser, const Cause *cause) {
-    const Finding *finding = cause->finding;
-    const Finding *known = object_table_get(&diagnoser->crashes, finding->chain.items[0]);
-    if (quotes_log(finding) && (!known || !text_equal(known->message, finding->message))) {
-        Findings kept = {.arena = diagnoser->arena};
-        object_table_put(&diagnoser->crashes, finding->chain.items[0], copy_finding(&kept, finding));
+static void remember_crash(Diagnoser *diagnoser, const Finding *finding) {
+    Tracked *tracked = object_table_get(&diagnoser->tracked, finding->chain.items[0]);
+    if (quotes_log(finding) && object_id_is(tracked->id, "Job.batch") &&
+        (!tracked->last_crash || !text_equal(tracked->last_crash->message, finding->message))) {
+        tracked->last_crash = copy_finding(&(Findings){.arena = diagnoser->arena}, finding);
     }
 }
 
@@ -147,20 +157,24 @@ static void publish(Diagnoser *diagnoser, const Causes *causes, size_t count) {
     arena_free(diagnoser->shown_arena);
     diagnoser->shown_arena = arena_new();
     diagnoser->shown = (Findings){.arena = diagnoser->shown_arena};
+    diagnoser->is_hopeless = false;
+    diagnoser->awaited_count = count;
+    Milliseconds alone_since = crashing_alone_since(diagnoser, causes);
     for (size_t index = 0; index < causes->count; index++) {
-        if (causes->items[index]->outlook != OUTLOOK_UNKNOWN) {
-            copy_finding(&diagnoser->shown, causes->items[index]->finding);
-            remember_crash(diagnoser, causes->items[index]);
+        const Cause *cause = causes->items[index];
+        if (cause->outlook != OUTLOOK_UNKNOWN) {
+            copy_finding(&diagnoser->shown, cause->finding);
+            remember_crash(diagnoser, cause->finding);
+            diagnoser->is_hopeless |= ends_the_wait(diagnoser, cause, alone_since);
         }
     }
-    diagnoser->is_hopeless = is_hopeless(diagnoser, causes, count);
 }
 
 bool diagnoser_update(Diagnoser *diagnoser, const ObjectId *awaited, size_t count, Findings *causes) {
     Milliseconds pause = clock_steady() - diagnoser->looked;
     bool has_moved_on = count != diagnoser->awaited_count;
     if (pause >= SHORTEST_PAUSE) {
-        copy_awaited(diagnoser, awaited, count);
+        track(diagnoser, awaited, count);
     }
     if (pause >= SHORTEST_PAUSE &&
         (watcher_take_change(diagnoser->watcher) || has_moved_on || pause >= LONGEST_PAUSE)) {
@@ -189,7 +203,7 @@ static void read_last_evidence(Diagnoser *diagnoser, const ObjectId *awaited, si
     bool is_reading = true;
     while (is_reading && clock_steady() < deadline) {
         SCRATCH(scratch);
-        copy_awaited(diagnoser, awaited, count);
+        track(diagnoser, awaited, count);
         look(diagnoser, scratch, awaited, count);
         is_reading = watcher_is_reading(diagnoser->watcher);
         while (watcher_is_reading(diagnoser->watcher) && clock_steady() < deadline) {
@@ -199,7 +213,8 @@ static void read_last_evidence(Diagnoser *diagnoser, const ObjectId *awaited, si
 }
 
 static void add_lost_log(const Diagnoser *diagnoser, Finding *finding) {
-    const Finding *crash = object_table_get(&diagnoser->crashes, finding->chain.items[0]);
+    const Finding *crash =
+        ((Tracked *)object_table_get(&diagnoser->tracked, finding->chain.items[0]))->last_crash;
     if (!crash || quotes_log(finding) || strcmp(finding->rule, "job-failed") != 0) {
         return;
     }
@@ -228,22 +243,26 @@ void diagnoser_conclude(Diagnoser *diagnoser, const ObjectId *awaited, size_t co
     Causes found = look(diagnoser, scratch, awaited, count).causes;
     // Nothing may be quoted before it is known what to hide.
     found.count = watcher_lacks_secrets(diagnoser->watcher) ? 0 : found.count;
+    bool has_given_up = false;
+    for (size_t index = 0; index < found.count; index++) {
+        has_given_up |= diagnoser->is_hopeless && found.items[index]->outlook >= OUTLOOK_CRASHING;
+    }
     Table explained = {.arena = scratch};
     for (size_t index = 0; index < found.count; index++) {
         Cause *cause = found.items[index];
         for (size_t root = 0; root < cause->roots.count; root++) {
             object_table_put(&explained, cause->roots.items[root]->id, cause);
         }
-        // What was only slow when the run gave up on something else is not at fault.
-        if (diagnoser->is_hopeless && cause->outlook == OUTLOOK_UNKNOWN) {
-            continue;
+        // What was only slow when the run gave up on something else is not at fault, and the rest may pass.
+        if (!has_given_up || cause->outlook != OUTLOOK_UNKNOWN) {
+            Finding *finding = copy_finding(causes, cause->finding);
+            finding->severity =
+                has_given_up && cause->outlook == OUTLOOK_OPEN ? SEVERITY_WARNING : SEVERITY_ERROR;
+            add_lost_log(diagnoser, finding);
         }
-        Finding *finding = copy_finding(causes, cause->finding);
-        finding->severity = SEVERITY_ERROR;
-        add_lost_log(diagnoser, finding);
     }
-    for (size_t index = 0; index < count; index++) {
-        if (!object_table_get(&explained, awaited[index]) && !(diagnoser->is_hopeless && found.count)) {
+    for (size_t index = 0; !has_given_up && index < count; index++) {
+        if (!object_table_get(&explained, awaited[index])) {
             add_unexplained(diagnoser, awaited[index], causes);
         }
     }

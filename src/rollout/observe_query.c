@@ -27,6 +27,7 @@ Text scope_fields(Arena *arena, ObjectId scope) {
              "metadata.ownerReferences.name metadata.ownerReferences.uid "
 
 static const char *const well_pod = MEMBERSHIP
+    "spec.serviceAccountName "
     "spec.nodeName spec.hostNetwork spec.overhead spec.resources spec.containers.name spec.containers.image "
     "spec.containers.ports spec.containers.resources spec.initContainers.name spec.initContainers.ports "
     "spec.initContainers.resources spec.initContainers.restartPolicy spec.volumes.persistentVolumeClaim "

@@ -79,7 +79,8 @@ Outcome rollout_run(Plan *plan, Progress *progress) {
                .progress = progress,
                .findings = &plan->findings,
                .timeout = plan->options->timeout,
-               .fail_fast = !plan->options->no_fail_fast};
+               .fail_fast = !plan->options->no_fail_fast,
+               .only_watches = plan->parts.count && plan->parts.items[0]->operation == OPERATION_STATUS};
     Outcome outcome = {.first_cause = plan->findings.count};
     outcome.succeeded = run_steps(&run, &plan->steps);
     if (!outcome.succeeded) {

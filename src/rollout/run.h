@@ -18,6 +18,8 @@ struct Run {
     Findings *findings;   // receives the causes of a failure
     Milliseconds timeout; // of each wait
     bool fail_fast;
+    bool only_watches;    // so a failure from before it counts; an apply may follow a cure, such as a pushed
+                          // image
     VECTOR(Lock *) locks; // nothing is written while one of them is in doubt
 
     // The rest is the run's own.

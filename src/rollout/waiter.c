@@ -120,15 +120,15 @@ Waiter *waiter_new(Arena *arena, Run *run, const Steps *steps) {
     *waiter = (Waiter){.arena = arena, .run = run, .by_object = {.arena = arena}, .looked = clock_steady()};
     waiter->tracker = tracker_new(arena, run->api, run->live, on_news, waiter);
     waiter->diagnoser = diagnoser_new(arena, run->api, run->discovery, run->live, run->redactor);
-    bool writes = false;
+
     for (size_t index = 0; index < steps->count; index++) {
         const Step *step = steps->items[index];
-        writes |= step->kind == STEP_WRITE || step->kind == STEP_DELETE;
+
         if (step->kind == STEP_WAIT || step->kind == STEP_GONE) {
             tracker_expect(waiter->tracker, step->task->change.id);
         }
     }
-    if (!writes) {
+    if (run->only_watches) {
         diagnoser_count_past(waiter->diagnoser);
     }
     return waiter;

@@ -187,7 +187,9 @@ def config_volume_missing(site):
 
 @fails("dangling-reference", "the key app.ini")
 def config_volume_key_missing(site):
-    return with_volume({"configMap": {"name": "settings", "items": [{"key": "app.ini", "path": "a"}]}}, b.config("settings"))
+    return with_volume(
+        {"configMap": {"name": "settings", "items": [{"key": "app.ini", "path": "a"}]}}, b.config("settings")
+    )
 
 
 @fails("dangling-reference", "ServiceAccount {name}/runner, which does not exist")
@@ -232,7 +234,9 @@ def python_traceback(site):
 
 @fails("container-crash", "code 1: panic: assignment to entry in nil map", "/src/main.go:12")
 def go_panic(site):
-    return crash("panic: assignment to entry in nil map", "", "goroutine 1 [running]:", "main.main()", "\t/src/main.go:12")
+    return crash(
+        "panic: assignment to entry in nil map", "", "goroutine 1 [running]:", "main.main()", "\t/src/main.go:12"
+    )
 
 
 @fails("container-crash", "code 1: Caused by: java.io.FileNotFoundException: app.yml")
@@ -280,6 +284,17 @@ def forbidden_in_log(site):
     )
 
 
+def refused_controller(site):
+    user = f"system:serviceaccount:{site.name}:default"
+    line = f'pods is forbidden: User "{user}" cannot list resource "pods" in API group "" at the cluster scope'
+    return web(f"echo '{line}'; sleep 999")
+
+
+@fails("rbac-gap", "may not list pods across the cluster", "kubectl create clusterrolebinding")
+def forbidden_yet_ready(site):
+    return [refused_controller(site)]
+
+
 @fails("image-unavailable", "localhost:5000/why:db", "Deployment {name}/app fails for want of Service {name}/db")
 def crash_for_want_of_a_database(site):
     app = web("echo 'FATAL: cannot connect to db:5432'; exit 1", name="app")
@@ -302,7 +317,11 @@ def out_of_memory(site):
     return [unscheduled_pod(resources={"limits": {"memory": "64Mi"}})]
 
 
-EVICTION = {"phase": "Failed", "reason": "Evicted", "message": 'Usage of EmptyDir volume "cache" exceeds the limit "1Mi".'}
+EVICTION = {
+    "phase": "Failed",
+    "reason": "Evicted",
+    "message": 'Usage of EmptyDir volume "cache" exceeds the limit "1Mi".',
+}
 
 
 @fails("pod-evicted", "EmptyDir", then=set_status("pod/web", **EVICTION))
@@ -334,7 +353,10 @@ def init_container_waits(site):
 
 @fails("pod-sandbox", 'no runtime for "gvisor"')
 def runtime_missing(site):
-    return [b.make("node.k8s.io/v1", "RuntimeClass", site.name, handler="gvisor"), web(pod={"runtimeClassName": site.name})]
+    return [
+        b.make("node.k8s.io/v1", "RuntimeClass", site.name, handler="gvisor"),
+        web(pod={"runtimeClassName": site.name}),
+    ]
 
 
 # Jobs.
@@ -396,7 +418,9 @@ def no_default_class(site):
 @fails("volume-unavailable", "no free PersistentVolume of class", "holds 1Mi, less than the 1Gi requested")
 def local_volume_too_small(site):
     claim = b.claim("data", storageClassName=site.name, resources={"requests": {"storage": "1Gi"}})
-    return with_claim(b.storage_class(site.name, "WaitForFirstConsumer"), b.volume(site.name, storageClassName=site.name), claim)
+    return with_claim(
+        b.storage_class(site.name, "WaitForFirstConsumer"), b.volume(site.name, storageClassName=site.name), claim
+    )
 
 
 @fails("volume-unavailable", "the provisioner disks.example.com")
@@ -501,7 +525,9 @@ def custom_resource_condition(site):
     return widgets(site)
 
 
-@fails("controller-stalled", "observedGeneration 0", "Pod {name}/widget-operator-", then=widget_with(observedGeneration=0))
+@fails(
+    "controller-stalled", "observedGeneration 0", "Pod {name}/widget-operator-", then=widget_with(observedGeneration=0)
+)
 def controller_stalled(site):
     return [*widgets(site), web(name="widget-operator")]
 
@@ -524,6 +550,16 @@ def healthy(site):
     waiting = [b.storage_class(site.name, "WaitForFirstConsumer"), b.claim("later", storageClassName=site.name)]
     optional = [{"secretRef": {"name": "absent", "optional": True}}]
     return [web(envFrom=optional), idle, *services, *waiting, b.job("done", image=IMAGE)]
+
+
+@fails(None)
+def granted_since(site):
+    subject = {"kind": "ServiceAccount", "name": "default", "namespace": site.name}
+    reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": site.name}
+    binding = b.make(
+        "rbac.authorization.k8s.io/v1", "ClusterRoleBinding", site.name, roleRef=reference, subjects=[subject]
+    )
+    return [b.role(site.name, ["pods"], ["list"], kind="ClusterRole"), binding, refused_controller(site)]
 
 
 def supply_the_secret(site):

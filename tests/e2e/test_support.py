@@ -17,7 +17,11 @@ IMAGE = "localhost:5000/support:1"
 
 def unpack(path):
     with tarfile.open(path) as archive:
-        return {member.name.partition("/")[2]: archive.extractfile(member).read().decode() for member in archive if member.isfile()}
+        return {
+            member.name.partition("/")[2]: archive.extractfile(member).read().decode()
+            for member in archive
+            if member.isfile()
+        }
 
 
 def pack(path, files, top="support-bundle-2025-03-01T10_05_00"):
@@ -49,7 +53,7 @@ def leaky_chart(write, planted):
         f"echo '{json.dumps(awkward)} {urllib.parse.quote(awkward, safe='')}'",
         f"echo 'logging in with {planted['docker']}, {planted['env']} and {planted['helm']}'",
         f"echo 'Authorization: Bearer {planted['bearer']}; ghp_{planted['github']}'",
-        f"echo '{{\"level\":\"info\",\"api_key\":\"{planted['json']}\"}}'",
+        f'echo \'{{"level":"info","api_key":"{planted["json"]}"}}\'',
         f"printf '%s\\n' '-----BEGIN RSA PRIVATE KEY-----' {planted['key']} '-----END RSA PRIVATE KEY-----'",
         "echo $FROM_SECRET > /dev/termination-log",
         f"echo FATAL: cannot open postgres://app:{planted['url']}@nowhere/app as $FROM_SECRET",
@@ -96,7 +100,9 @@ def test_no_planted_secret_is_in_any_output_or_bundle(refit, pods, helm4, write,
             seen[f"why {name} {form}"] = refit("why", *scope, "-o", form, code=None).text
         seen[f"why --from {name}"] = refit("why", "--from", bundle, code=None).text
         assert bundle.stat().st_mode & 0o077 == 0
-    seen["dump"] = refit("why", "--from", "-", stdin=pods.kubectl("get", "all,secrets", "-o", "yaml").out, code=None).text
+    seen["dump"] = refit(
+        "why", "--from", "-", stdin=pods.kubectl("get", "all,secrets", "-o", "yaml").out, code=None
+    ).text
     seen.update(unpack(tmp_path / "namespace.tgz"))
     leaks = [
         (place, where)
@@ -105,7 +111,9 @@ def test_no_planted_secret_is_in_any_output_or_bundle(refit, pods, helm4, write,
         if secret in text or encoded(secret)[:-4] in text
     ]
     assert not leaks
-    assert any("postgres://app:***HIDDEN***@nowhere/app" in text for where, text in seen.items() if where.endswith(".log"))
+    assert any(
+        "postgres://app:***HIDDEN***@nowhere/app" in text for where, text in seen.items() if where.endswith(".log")
+    )
     [release] = json.loads(seen[f"helm/{pods.namespace}.json"])
     assert [revision["values"]["colour"] for revision in release["releaseHistory"]] == ["green", "green"]
 
@@ -114,17 +122,28 @@ def test_the_layout_is_that_of_troubleshoot(refit, api, tmp_path):
     api.apply(b.deployment("web"), b.claim("data"), b.secret("login", word="open sesame"))
     refit("support", "--to", tmp_path / "bundle.tgz")
     files = unpack(tmp_path / "bundle.tgz")
-    assert {"version.yaml", "analysis.json", "cluster-info/cluster_version.json", "cluster-resources/namespaces.json"} <= set(files)
+    assert {
+        "version.yaml",
+        "analysis.json",
+        "cluster-info/cluster_version.json",
+        "cluster-resources/namespaces.json",
+    } <= set(files)
     claims = json.loads(files[f"cluster-resources/pvcs/{api.namespace}.json"])
     assert (claims["kind"], claims["items"][0]["metadata"]["name"]) == ("PersistentVolumeClaimList", "data")
-    assert json.loads(files[f"cluster-resources/secrets/{api.namespace}.json"])["items"][0]["data"] == {"word": "***HIDDEN***"}
-    assert "controller-stalled" in [finding["rule"] for finding in json.loads(files["refit/diagnosis.json"])["findings"]]
+    assert json.loads(files[f"cluster-resources/secrets/{api.namespace}.json"])["items"][0]["data"] == {
+        "word": "***HIDDEN***"
+    }
+    assert "controller-stalled" in [
+        finding["rule"] for finding in json.loads(files["refit/diagnosis.json"])["findings"]
+    ]
 
 
 def test_a_secret_that_holds_a_name_does_not_cut_the_chain(refit, api, tmp_path):
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "postgres"}}]
     pod = b.make("v1", "Pod", "postgres", spec=b.pod_spec(pod={"volumes": volumes}))
-    api.apply(b.account("default"), b.secret("login", owner="postgres"), b.claim("postgres", storageClassName="none"), pod)
+    api.apply(
+        b.account("default"), b.secret("login", owner="postgres"), b.claim("postgres", storageClassName="none"), pod
+    )
     refit("support", "--to", tmp_path / "bundle.tgz")
     [finding] = refit.json("why", "--from", tmp_path / "bundle.tgz", code=1).findings()
     assert [link["kind"] for link in finding["chain"]] == ["Pod", "PersistentVolumeClaim"]
@@ -138,7 +157,9 @@ def test_it_records_what_it_may_not_read_and_concludes_nothing_from_that(refit, 
     eventually(lambda: not api.kubectl("get", "pods", "--as=viewer", code=None).code, "the role")
     assert "Could not read" in refit("support", "--as", "viewer", "--to", tmp_path / "bundle.tgz").out
     errors = json.loads(unpack(tmp_path / "bundle.tgz")["cluster-resources/refit-errors.json"])
-    assert {"Secret", "Node", "PersistentVolumeClaim"} <= {error["kind"] for error in errors if error.get("status") == 403}
+    assert {"Secret", "Node", "PersistentVolumeClaim"} <= {
+        error["kind"] for error in errors if error.get("status") == 403
+    }
     assert "dangling-reference" not in refit.json("why", "--from", tmp_path / "bundle.tgz", code=1).rules()
     assert refit.json("why", code=1).rules() == ["dangling-reference"]
 
@@ -146,11 +167,20 @@ def test_it_records_what_it_may_not_read_and_concludes_nothing_from_that(refit, 
 def bare_pod(name, status, **spec):
     """As an older collector wrote it, with no kind."""
     metadata = {"name": name, "namespace": "shop", "creationTimestamp": "2025-03-01T10:00:00Z"}
-    return {"metadata": metadata, "spec": {"containers": [{"name": "main"}], "nodeName": "one", **spec}, "status": status}
+    return {
+        "metadata": metadata,
+        "spec": {"containers": [{"name": "main"}], "nodeName": "one", **spec},
+        "status": status,
+    }
 
 
 def foreign_files():
-    crashed = {"name": "main", "restartCount": 4, "state": {"waiting": {}}, "lastState": {"terminated": {"exitCode": 1}}}
+    crashed = {
+        "name": "main",
+        "restartCount": 4,
+        "state": {"waiting": {}},
+        "lastState": {"terminated": {"exitCode": 1}},
+    }
     volumes = [{"name": "login", "secret": {"secretName": "login"}}]
     return {
         "cluster-resources/pods/shop.json": [

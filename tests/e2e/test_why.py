@@ -6,6 +6,7 @@ import secrets
 import threading
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -15,7 +16,7 @@ from harness import PATIENCE, Cluster, eventually
 
 CLUSTER_KINDS = (
     "validatingwebhookconfigurations,validatingadmissionpolicybindings,validatingadmissionpolicies,"
-    "storageclasses,persistentvolumes,runtimeclasses,customresourcedefinitions"
+    "storageclasses,persistentvolumes,runtimeclasses,clusterroles,clusterrolebindings,customresourcedefinitions"
 )
 
 
@@ -52,7 +53,9 @@ def sites(pods_lab, tmp_path_factory):
     registry = http.server.ThreadingHTTPServer(("127.0.0.1", 0), RefusingRegistry)
     threading.Thread(target=registry.serve_forever, daemon=True).start()
     found = {
-        failure.name: Site(Cluster(pods_lab, f"{failure.name}-{mark}", folder / failure.name), f"localhost:{registry.server_port}")
+        failure.name: Site(
+            Cluster(pods_lab, f"{failure.name}-{mark}", folder / failure.name), f"localhost:{registry.server_port}"
+        )
         for failure in FAILURES
     }
     admin = found["healthy"].cluster
@@ -62,11 +65,14 @@ def sites(pods_lab, tmp_path_factory):
     objects = [b.within(found[one.name].name, item) for one in FAILURES for item in one.objects(found[one.name])]
     for document in namespaces + objects:
         document["metadata"].setdefault("labels", {})["failures"] = mark
-    admin.apply(*namespaces, *[b.within(site.name, b.account("default")) for site in found.values()], flags=["--server-side", "--namespace="])
+    admin.apply(
+        *namespaces,
+        *[b.within(site.name, b.account("default")) for site in found.values()],
+        flags=["--server-side", "--namespace="],
+    )
     admin.apply(*objects, flags=["--namespace="])
-    for failure in FAILURES:
-        if failure.then:
-            failure.then(found[failure.name])
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda failure: failure.then and failure.then(found[failure.name]), FAILURES))
     yield found
     admin.kubectl("delete", f"{CLUSTER_KINDS},namespaces", f"--selector=failures={mark}", "--wait=false")
     registry.shutdown()

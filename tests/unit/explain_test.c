@@ -57,6 +57,8 @@ static const char owner_ahead_of_its_workload[] =
 static const char owning_each_other[] =
     "apiVersion: example.com/v1\nkind: Hub\n" META("one", OWNER("example.com/v1", "Hub", "two")) "status: {phase: Failed}\n"
     "---\napiVersion: example.com/v1\nkind: Hub\n" META("two", OWNER("example.com/v1", "Hub", "one")) "status: {phase: Failed}\n";
+
+static const char state_alone[] = "apiVersion: example.com/v1\nkind: Hub\n" META("hub", "") "status: {state: Error}\n";
 // clang-format on
 
 static Snapshot *snapshot_of(Arena *arena, Text dump) {
@@ -110,6 +112,7 @@ static void an_event_gives_the_reason_that_an_older_kubelet_forgets(void **state
 static void follows_what_a_custom_resource_owns(void **state) {
     assert_text(survey(*state, owner_ahead_of_its_workload), "component-behind");
     assert_text(survey(*state, owning_each_other), "not-ready");
+    assert_text(survey(*state, state_alone), "not-ready");
 }
 
 static void check_dump(Arena *arena, Text input) {
