@@ -13,6 +13,7 @@
     X(yaml_typing) \
     X(size_limit) \
     X(version_skew) \
+    X(preflight) \
     X(values_drift) \
     X(secret_regenerated) \
     X(release_locked) \

@@ -25,6 +25,10 @@ typedef struct Check {
     int minor;
 } Check;
 
+static const Release *old_head(const Check *check) {
+    return check->old_releases.count ? check->old_releases.items[check->old_releases.count - 1] : NULL;
+}
+
 // The old release's own faults are past, and matter only where they leave nothing to compare with.
 static bool load_old(Check *check, const SourceRequest *request, Text from, Error *error) {
     Arena *arena = check->invocation->arena;
@@ -32,7 +36,10 @@ static bool load_old(Check *check, const SourceRequest *request, Text from, Erro
     if (!source_load_earlier(arena, request, from, &check->old_releases, &findings, error)) {
         return false;
     }
-    bool incomplete = check->old_releases.count && check->old_releases.items[0]->incomplete;
+    bool incomplete = false;
+    for (size_t index = 0; index < check->old_releases.count; index++) {
+        incomplete |= check->old_releases.items[index]->incomplete;
+    }
     for (size_t index = 0; incomplete && index < findings.count; index++) {
         Finding *finding = findings.items[index];
         if (finding->severity == SEVERITY_ERROR) {
@@ -74,15 +81,22 @@ static bool load(Check *check, Error *error) {
     if (flag_given(invocation, "from") && !load_old(check, &request, from, error)) {
         return false;
     }
-    request.previous = check->old_releases.count ? check->old_releases.items[0] : NULL;
+    request.previous = old_head(check);
+    request.previous_graph = &check->old_releases;
     request.revision = request.previous ? 2 : 1;
     request.probe = true;
     return source_load(invocation->arena, &request, &check->new_releases, &check->findings, error) &&
            load_definitions(check, error);
 }
 
+static const Release *old_of(const Check *check, const Release *release) {
+    return release == check->new_releases.items[check->new_releases.count - 1]
+               ? old_head(check)
+               : releases_find(&check->old_releases, release->name, release->namespace, release->format);
+}
+
 static Facts *state_facts(Check *check, const Release *release, Redactor *redactor) {
-    const Release *old = check->old_releases.count ? check->old_releases.items[0] : NULL;
+    const Release *old = old_of(check, release);
     redactor_add_release(redactor, old);
     redactor_add_release(redactor, release);
     old = old && old->incomplete ? NULL : old;
@@ -102,11 +116,31 @@ static Facts *state_facts(Check *check, const Release *release, Redactor *redact
     return facts;
 }
 
+// A member that has left the graph is uninstalled, which is an upgrade to an empty release.
+static Releases with_leavers(const Check *check) {
+    Arena *arena = check->invocation->arena;
+    Releases releases = {0};
+    for (size_t index = 0; index < check->new_releases.count; index++) {
+        VECTOR_PUSH(arena, &releases, check->new_releases.items[index]);
+    }
+    const Release *head = releases.items[releases.count - 1];
+    for (size_t index = 0; index + 1 < check->old_releases.count && !head->incomplete; index++) {
+        const Release *old = check->old_releases.items[index];
+        if (!releases_find(&check->new_releases, old->name, old->namespace, old->format)) {
+            Release *nothing = release_new(arena, old->name, old->namespace, old->format);
+            nothing->source = head->source;
+            VECTOR_PUSH(arena, &releases, nothing);
+        }
+    }
+    return releases;
+}
+
 static bool run_rules(Check *check, Redactor *redactor, Error *error) {
     Arena *arena = check->invocation->arena;
     VECTOR(Facts *) facts = {0};
-    for (size_t index = 0; index < check->new_releases.count; index++) {
-        VECTOR_PUSH(arena, &facts, state_facts(check, check->new_releases.items[index], redactor));
+    Releases releases = with_leavers(check);
+    for (size_t index = 0; index < releases.count; index++) {
+        VECTOR_PUSH(arena, &facts, state_facts(check, releases.items[index], redactor));
     }
     ImageOptions images;
     if (!cli_image_options(check->invocation, false, &images, error) ||
@@ -159,6 +193,6 @@ const Command check_command = {
     .least_arguments = 1,
     .most_arguments = 1,
     .groups = {&check_flags, &offline_flags, &verdict_flags, &image_flags, &mirror_flags, &chart_flags,
-               &bundle_flags, &output_flags},
+               &kots_flags, &bundle_flags, &output_flags},
     .run = run,
 };

@@ -8,6 +8,8 @@
 
 static void write_yaml(Buffer *output, const Release *release) {
     if (release->format == RELEASE_CHART) {
+        cli_print(buffer_text(output));
+        output->length = 0;
         cli_print(release->rendered);
         return;
     }
@@ -32,6 +34,10 @@ static Value *as_list(Arena *arena, const Releases *releases) {
     return list;
 }
 
+static int leader_first(const void *left, const void *right) {
+    return release_leads(*(Release *const *)right) - release_leads(*(Release *const *)left);
+}
+
 static ExitStatus run(const Invocation *invocation) {
     Arena *arena = invocation->arena;
     Findings findings = {.arena = arena};
@@ -51,6 +57,8 @@ static ExitStatus run(const Invocation *invocation) {
                 ->check(&(Facts){.new_release = releases.items[index]}, &findings);
         }
     }
+    // What is printed can be applied in that order.
+    VECTOR_SORT(&releases, leader_first);
     Buffer output = {.arena = arena};
     report_findings(&output, cli_progress_style(invocation), &findings, NULL);
     cli_print_progress(buffer_text(&output));
@@ -80,6 +88,7 @@ const Command render_command = {
                 "refit render manifests/ -o json",
     .least_arguments = 1,
     .most_arguments = 1,
-    .groups = {&offline_flags, &mirror_flags, &chart_flags, &chart_print_flags, &bundle_flags, &output_flags},
+    .groups = {&offline_flags, &mirror_flags, &chart_flags, &chart_print_flags, &kots_flags, &bundle_flags,
+               &output_flags},
     .run = run,
 };

@@ -27,6 +27,7 @@ bool cli_source_request(const Invocation *invocation, Text path, SourceRequest *
                                .name = flag_text(invocation, "name"),
                                .namespace = text_or(flag_text(invocation, "namespace"), TEXT("default")),
                                .chart = chart,
+                               .kots = cli_kots_options(invocation),
                                .watched = flag_text(invocation, "watch-namespace"),
                                .kube_version = flag_text(invocation, "kube-version")};
     return cli_mirrors(invocation, &request->mirrors, error) &&

@@ -5,6 +5,10 @@
 
 extern const FlagGroup offline_flags; // -n, --name, --kube-version
 extern const FlagGroup bundle_flags;  // --watch-namespace
+extern const FlagGroup kots_flags;    // --config-values, --license and the site
+
+// For cli_source_request.
+const KotsOptions *cli_kots_options(const Invocation *invocation);
 
 // Fills in all that flags decide; the caller adds the cluster and the previous release.
 bool cli_source_request(const Invocation *invocation, Text path, SourceRequest *request, Error *error);

@@ -3,6 +3,8 @@
 #include "kube/api_versions.h"
 #include "kube/components.h"
 #include "kube/operator.h"
+#include "value/json.h"
+#include "value/path.h"
 
 #include <inttypes.h>
 
@@ -311,11 +313,34 @@ bool health_is_judged(ObjectId id) {
     return !api_group_is_built_in(id.group);
 }
 
+// The first of the annotation's `.status.path=value` pairs that does not hold, or the empty Text.
+static Text missing_property(Arena *arena, const Value *object) {
+    Text rest = object_annotation(object, "kots.io/wait-for-properties");
+    for (Text pair; text_next(&rest, ',', &pair);) {
+        Text path;
+        Text wanted;
+        text_cut(text_trim(pair), TEXT("="), &path, &wanted);
+        const Value *found = value_nearest(object, path);
+        bool is_there =
+            text_equal(value_path_to(arena, object, found), text_without_prefix(path, TEXT("."))) ||
+            text_contains(path, TEXT("["));
+        if (!is_there ||
+            !text_equal(value_is(found, VALUE_STRING) ? found->text : json_text(arena, found), wanted)) {
+            return text_trim(pair);
+        }
+    }
+    return (Text){0};
+}
+
 Health health_of(Arena *arena, const Object *object, const Snapshot *snapshot) {
     Subject subject = {arena, object, value_at(object->value, "spec"), value_at(object->value, "status"),
                        snapshot};
     if (value_text_at(object->value, "metadata.deletionTimestamp").length) {
         return state(HEALTH_PROGRESSING, "it is being deleted");
+    }
+    Text missing = missing_property(arena, object->value);
+    if (missing.length) {
+        return (Health){HEALTH_PROGRESSING, text_format(arena, "it lacks %.*s", TEXT_ARG(missing))};
     }
     if (object_is(object, "Deployment.apps") && value_true_at(subject.spec, "paused")) {
         return state(HEALTH_HELD, "paused");

@@ -142,6 +142,10 @@ void redactor_add_object(Redactor *redactor, const Object *object) {
 }
 
 void redactor_add_release(Redactor *redactor, const Release *release) {
+    const Value *sensitive = release_wish(release, "sensitive");
+    for (size_t index = 0; index < value_length(sensitive); index++) {
+        redactor_add(redactor, value_text(sensitive->items[index]));
+    }
     for (size_t index = 0; release && index < release->objects.count; index++) {
         redactor_add_object(redactor, release->objects.items[index]);
     }

@@ -188,3 +188,22 @@ void release_resolve(Release *release, const Discovery *discovery) {
 Object *release_find(const Release *release, ObjectId id) {
     return release ? object_table_get(&release->index, id) : NULL;
 }
+
+Release *releases_find(const Releases *releases, Text name, Text namespace, ReleaseFormat format) {
+    for (size_t index = 0; releases && index < releases->count; index++) {
+        Release *release = releases->items[index];
+        if (text_equal(release->name, name) && text_equal(release->namespace, namespace) &&
+            release->format == format) {
+            return release;
+        }
+    }
+    return NULL;
+}
+
+const Value *release_wish(const Release *release, const char *name) {
+    return release && release->format == RELEASE_MANIFESTS ? value_at(release->config, name) : NULL;
+}
+
+bool release_leads(const Release *release) {
+    return value_true_at(release_wish(release, "leads"), "");
+}

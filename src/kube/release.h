@@ -64,6 +64,18 @@ typedef struct Release {
 // record lists the others, so that they are shown, rolled back and uninstalled with it.
 typedef VECTOR(Release *) Releases;
 
+// NULL where it is not among them, or `releases` is NULL.
+Release *releases_find(const Releases *releases, Text name, Text namespace, ReleaseFormat format);
+
+// A field of `config` by which a release that is no chart speaks to the rest of refit; NULL is allowed.
+//   leads      true for a head whose objects are written first: its members start then, and since each side
+//              may need the other, nothing waits for one of its objects unless that asks for it
+//   awaited    identities of objects outside the graph that must be ready before it is done
+//   sensitive  strings to hide like the values of Secrets
+//   support    SupportBundle and Redactor documents of troubleshoot.sh
+const Value *release_wish(const Release *release, const char *name);
+bool release_leads(const Release *release);
+
 Release *release_new(Arena *arena, Text name, Text namespace, ReleaseFormat format);
 
 // Adds the objects of one parsed document, opening a `kind: List`. What is not an object is a `syntax`

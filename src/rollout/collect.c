@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "explain/release.h"
+#include "rollout/collect_vendor.h"
 
 #define KEPT_REVISIONS 10
 
@@ -19,6 +20,7 @@ typedef struct Collection {
     Snapshot *snapshot;
     Texts namespaces; // one empty one for the cluster
     Table members;    // the release's objects; empty where all logs are wanted
+    ObjectIds chosen; // pods whose logs a release asks for
 } Collection;
 
 static void note_failure(Collection *collection, const char *kind, Text name, Text message) {
@@ -156,6 +158,15 @@ static Wants all_logs(Collection *collection) {
             }
         }
     }
+    for (size_t index = 0; index < collection->chosen.count; index++) {
+        const Object *pod = snapshot_get(collection->snapshot, collection->chosen.items[index]);
+        bool in_scope = texts_contain(&collection->namespaces, collection->chosen.items[index].namespace) ||
+                        texts_contain(&collection->namespaces, TEXT(""));
+        if (pod && !(in_scope && is_member(collection, pod))) {
+            want_logs(collection, pod, value_at(pod->value, "status.initContainerStatuses"), &wants);
+            want_logs(collection, pod, value_at(pod->value, "status.containerStatuses"), &wants);
+        }
+    }
     return wants;
 }
 
@@ -193,9 +204,11 @@ bool collect(Inquest *inquest, Api *api, Text release, Text namespace, Error *er
     } else if (!read_release(&collection, release, namespace, error)) {
         return false;
     }
-    if (!read_objects(&collection, error) || !read_what_explains(&collection, error) || !inquest_ask(inquest, release, namespace, error)) {
+    if (!read_objects(&collection, error) || !read_what_explains(&collection, error) ||
+        !inquest_ask(inquest, release, namespace, error)) {
         return false;
     }
+    collect_for_vendors(inquest, api, &collection.chosen);
     // Ages are judged from when the objects were read, however long the logs take.
     Milliseconds time = collection.snapshot->time;
     bool is_done = read_logs(&collection, error);

@@ -153,6 +153,7 @@ static void link_to_own_namespace(const Part *part, Step *step) {
 static void prepare_part(Part *part) {
     Steps *steps = &part->plan->steps;
     part->start = steps_add(steps, STEP_GATE, NULL);
+    part->written = steps_add(steps, STEP_GATE, NULL);
     part->end = steps_add(steps, STEP_GATE, NULL);
     for (size_t index = 0; index < part->tasks.count; index++) {
         Task *task = part->tasks.items[index];
@@ -162,6 +163,8 @@ static void prepare_part(Part *part) {
             task->last = waits ? steps_append(steps, task->first, STEP_GONE, task) : task->first;
         } else if (task->change.wanted && !task_is_hook(task)) {
             add_task_steps(part, steps, task);
+            // Gives way where the object needs a definition that a member brings.
+            steps_link(steps, task->last, part->written, BOND_GUESS);
         }
     }
 }
@@ -174,6 +177,9 @@ static void order_part(Part *part, Step *head_begun, Step *all_done) {
     Step *turn = steps_append(steps, head_begun, STEP_GATE, NULL);
     for (size_t index = 0; index < part->after.count; index++) {
         steps_link(steps, part->after.items[index]->end, turn, BOND_NEED);
+    }
+    if (part != plan_head(plan) && release_leads(plan_head(plan)->release)) {
+        steps_link(steps, plan_head(plan)->written, turn, BOND_NEED);
     }
     link_to_own_namespace(part, turn);
     steps_link(steps, own_record ? add_call(part, turn, revision_begin) : turn, part->start, BOND_NEED);
@@ -195,6 +201,26 @@ static void order_record_namespaces(Plan *plan, Step *finished) {
             steps_link(&plan->steps, finished, task->first, BOND_NEED);
         }
     }
+}
+
+// Gives the step after which the objects that the head names outside the graph are ready too.
+static Step *await_foreign(Plan *plan, Step *earlier) {
+    const Part *head = plan_head(plan);
+    const Value *awaited = plan->options->no_wait || head->operation == OPERATION_STATUS
+                               ? NULL
+                               : release_wish(head->release, "awaited");
+    Step *end = steps_append(&plan->steps, earlier, STEP_GATE, NULL);
+    for (size_t index = 0; index < value_length(awaited); index++) {
+        ObjectId id = object_id_from_value(awaited->items[index]);
+        Task *task = ARENA_NEW(plan->arena, Task);
+        *task = (Task){.change = {ACTION_UNCHANGED, id, head->release},
+                       .kind = discovery_find(plan->discovery, id.group, TEXT(""), id.kind),
+                       .is_foreign = true};
+        if (task->kind) {
+            steps_link(&plan->steps, steps_append(&plan->steps, earlier, STEP_WAIT, task), end, BOND_NEED);
+        }
+    }
+    return end;
 }
 
 static size_t place_of(const Task *task) {
@@ -243,6 +269,7 @@ void order_plan(Plan *plan) {
     for (size_t index = 0; index < plan->parts.count; index++) {
         order_part(plan->parts.items[index], begun, all_done);
     }
+    all_done = await_foreign(plan, all_done);
     order_record_namespaces(plan, head->record ? add_call(head, all_done, revision_finish) : all_done);
     steps_sort(steps);
     list_changes(plan);

@@ -13,6 +13,7 @@ static const Value *annotation(const Task *task, const char *key) {
 
 static const Value *wave_annotation(const Task *task) {
     const Value *own = annotation(task, "refit.dev/order");
+    own = own ? own : annotation(task, "kots.io/creation-phase");
     return own ? own : annotation(task, "argocd.argoproj.io/sync-wave");
 }
 
@@ -40,6 +41,13 @@ static int compare_waves(const void *left, const void *right) {
     return (left_wave > right_wave) - (left_wave < right_wave);
 }
 
+// KOTS goes on to the next phase without waiting, and its releases rely on that.
+static bool holds_up_next_wave(const Ordering *ordering, const Task *task) {
+    return !release_leads(ordering->part->release) || annotation(task, "refit.dev/order") ||
+           text_is(value_text(annotation(task, "kots.io/wait-for-ready")), "true") ||
+           annotation(task, "kots.io/wait-for-properties");
+}
+
 // An object with no annotation is in wave 0, unless one in an earlier wave needs it.
 static void order_waves(const Ordering *ordering) {
     VECTOR(Placed) placed = {0};
@@ -59,7 +67,10 @@ static void order_waves(const Ordering *ordering) {
         }
         steps_link(ordering->steps, before, entry.task->first,
                    entry.annotated ? BOND_WAVE : BOND_DEFAULT_WAVE);
-        steps_link(ordering->steps, order_done(ordering, entry.task), after, BOND_WAVE);
+        steps_link(ordering->steps,
+                   holds_up_next_wave(ordering, entry.task) ? order_done(ordering, entry.task)
+                                                            : entry.task->last,
+                   after, BOND_WAVE);
     }
 }
 

@@ -135,7 +135,7 @@ static bool comes_after(const Plan *plan, const Part *part, const Part *other, b
         return leaves(part) != backwards;
     }
     if (part == head || other == head) {
-        return (part == head) != (backwards || leaves(head));
+        return !release_leads(head->release) && (part == head) != (backwards || leaves(head));
     }
     return backwards || leaves(part) ? texts_contain(&other->release->needs, part->release->name)
                                      : texts_contain(&part->release->needs, other->release->name);

@@ -57,6 +57,7 @@ struct Part {
     Record *record; // the revision that it makes; NULL where nothing changes
     Lock *lock;     // while that is pending
     Step *start;    // of its work
+    Step *written;  // all of its objects, ready or not
     Step *end;
 };
 

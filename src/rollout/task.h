@@ -23,6 +23,8 @@ struct Task {
     Health (*judge)(Arena *arena, const Task *task, const Object *object, const Snapshot *snapshot);
     void *context;
 
+    bool is_foreign; // only awaited: something else makes its object, perhaps later
+
     // What the plan has found out.
     Text event;                // that a hook runs at
     bool refreshes;            // it stays the same, but is written so that its fields have the right owner

@@ -92,6 +92,8 @@ static void judge(Waiter *waiter, Awaited *awaited, const Object *object, const 
         awaited->over = !object || !text_equal(value_text_at(object->value, "metadata.uid"),
                                                buffer_text(&awaited->identity));
         describe(awaited, TEXT("it is being deleted"));
+    } else if (!object && task->is_foreign) {
+        describe(awaited, TEXT("it does not exist yet"));
     } else if (!object) {
         judge_vanished(waiter, awaited, last);
     } else {

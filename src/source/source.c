@@ -2,13 +2,15 @@
 
 #include "source/helm/helm.h"
 #include "source/helm/options.h"
+#include "source/kots/kots.h"
 #include "source/manifests/manifests.h"
 #include "source/mirrors.h"
 #include "source/olm/olm.h"
 #include "source/pack/pack.h"
 
 // The first that recognises a source reads it. Any file could be a manifest, so they come last.
-static const SourceKind *const kinds[] = {&pack_source, &olm_source, &helm_source, &manifests_source};
+static const SourceKind *const kinds[] = {&pack_source, &olm_source, &kots_source, &helm_source,
+                                          &manifests_source};
 
 bool source_load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
                  Error *error) {

@@ -9,15 +9,19 @@
 // Helm's flags for finding and rendering a chart: see source/helm/options.h.
 typedef struct ChartOptions ChartOptions;
 
+// Likewise for a KOTS release: see source/kots/kots.h.
+typedef struct KotsOptions KotsOptions;
+
 typedef struct SourceRequest {
     Text path; // a file, a folder, "-", or a chart reference
     Text name; // empty means Helm's default
     Text namespace;
     const ChartOptions *chart;
-    Text kube_version;      // --kube-version; empty means the cluster's or the default
-    Text watched;           // --watch-namespace, for an operator's bundle; "*" is all
-    Registries *registries; // for a bundle's or a catalog's image; NULL means the defaults
-    const Value *mirrors;   // --mirror: see kube/mirror.h; may be NULL
+    const KotsOptions *kots; // may be NULL
+    Text kube_version;       // --kube-version; empty means the cluster's or the default
+    Text watched;            // --watch-namespace, for an operator's bundle; "*" is all
+    Registries *registries;  // for a bundle's or a catalog's image; NULL means the defaults
+    const Value *mirrors;    // --mirror: see kube/mirror.h; may be NULL
     // On the way into a pack, or out of one; else NULL. A source that loads others hands both on.
     Cargo *cargo;
 
@@ -28,8 +32,9 @@ typedef struct SourceRequest {
 
     // The release that is upgraded, from its record or from --from; NULL on a first install.
     const Release *previous;
-    int64_t revision; // that this would become; 0 means 1
-    bool probe;       // also render again, for the rules that need that
+    const Releases *previous_graph; // from --from: all of its releases; may be NULL
+    int64_t revision;               // that this would become; 0 means 1
+    bool probe;                     // also render again, for the rules that need that
 } SourceRequest;
 
 // Faults in the release are findings, all of them, and mark it incomplete. False means that it could not be

@@ -6,9 +6,10 @@
 
 typedef struct Bundle {
     Snapshot *snapshot;
-    Text namespace;  // what was captured; empty for the cluster, or where the file does not say
-    Value *releases; // a list of summaries, as in explain/release.h
-    Value *failures; // a list of what could not be read: {kind, namespace, name, status, message}
+    Text namespace;          // what was captured; empty for the cluster, or where the file does not say
+    Value *releases;         // a list of summaries, as in explain/release.h
+    Value *failures;         // a list of what could not be read: {kind, namespace, name, status, message}
+    Values vendor_documents; // the releases' own SupportBundle and Redactor documents; they are not written
     // A bundle of another tool, or a dump: what it does not hold may only have been left out.
     bool is_foreign;
 } Bundle;

@@ -2,6 +2,7 @@
 
 #include "base/archive.h"
 #include "kube/credential.h"
+#include "kube/vendor_redaction.h"
 #include "store/bundle_layout.h"
 
 typedef struct Writer {
@@ -226,5 +227,11 @@ bool bundle_write(Arena *arena, const Bundle *bundle, const Findings *findings, 
     add_logs(&writer);
     add_releases(&writer);
     add_diagnosis(&writer, findings);
-    return archive_write(arena, &writer.entries, bytes, error);
+    const VendorRedaction *redaction = vendor_redaction_new(scratch, &bundle->vendor_documents, error);
+    for (size_t index = 0; redaction && index < writer.entries.count; index++) {
+        ArchiveEntry *entry = &writer.entries.items[index];
+        entry->content =
+            vendor_redact(scratch, redaction, text_from(entry->path, folder.length + 1), entry->content);
+    }
+    return redaction && archive_write(arena, &writer.entries, bytes, error);
 }

@@ -9,7 +9,8 @@ static Value *revision_summary(Arena *arena, const Record *record) {
     value_set_text(arena, entry, "status", record->status);
     value_set_text(arena, entry, "description", record_description(record));
     value_set_text(arena, entry, "chart", record_chart(arena, record));
-    if (value_at(record->payload, "config")) {
+    // What other sources keep there holds keys and generated passwords under names that tell nothing.
+    if (record->format == RELEASE_CHART && value_at(record->payload, "config")) {
         value_set(arena, entry, "values", value_at(record->payload, "config"));
     }
     Findings findings = {.arena = arena};

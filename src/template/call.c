@@ -156,6 +156,23 @@ Value *engine_call(TemplateCall *call, Value *piped) {
     return set->failed || (too_long && !template_afford(call, result->text.length, 1)) ? NULL : result;
 }
 
+Value *template_delegate(TemplateCall *call, const char *name, Value **arguments, size_t count) {
+    for (const TemplateFunction *const *table = call->set->options.functions; *table; table++) {
+        for (const TemplateFunction *function = *table; function->name; function++) {
+            if (strcmp(function->name, name) == 0) {
+                TemplateCall inner = *call;
+                inner.function = function;
+                inner.arguments = arguments;
+                inner.count = count;
+                inner.printed = false;
+                Value *result = function->run(&inner);
+                return call->set->failed ? NULL : result;
+            }
+        }
+    }
+    return template_fail(call, "function \"%s\" not defined", name);
+}
+
 Value *call_finish(TemplateCall *call) {
     Buffer *output = &call->set->output;
     if (call->set->failed || !engine_spend(call->set, 0)) {

@@ -93,6 +93,10 @@ Value *template_include(TemplateCall *call, Text name, Value *dot);
 // set's templates; what it defines is seen only while it runs.
 Value *template_run_text(TemplateCall *call, Text text, Value *dot);
 
+// Runs the stock function `name`, even where a later table overrides it. The arguments must fit its
+// signature.
+Value *template_delegate(TemplateCall *call, const char *name, Value **arguments, size_t count);
+
 // Where the call stands in a file. Inside template_run_text, that is where the text was run from.
 Location template_call_location(const TemplateCall *call);
 

@@ -180,9 +180,14 @@ bool template_render(TemplateSet *set, Text name, Value *dot, TemplateOutput *ou
     set->failed = false;
     set->node = NULL;
     set->root = dot;
-    set->stack_start = (uintptr_t)__builtin_frame_address(0);
+    // A function may render with another set, on the same stack.
+    static _Thread_local const TemplateSet *running;
+    const TemplateSet *outer = running;
+    set->stack_start = outer ? outer->stack_start : (uintptr_t)__builtin_frame_address(0);
+    running = set;
     bool done = definition ? capture(set, definition, dot, 0, output)
                            : engine_fail(set, "template \"%.*s\" not defined", TEXT_ARG(name));
+    running = outer;
     return done || describe_fault(set, error);
 }
 

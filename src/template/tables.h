@@ -14,6 +14,9 @@
 // Helm's toYaml, fromYaml, toJson, toToml and their relatives. They override Sprig's.
 #define TEMPLATE_FORMATS helm_formats
 
+// What genCA and its relatives give: a struct of Cert and Key.
+extern const TemplateType sprig_certificate_type;
+
 extern const TemplateFunction sprig_strings[];
 extern const TemplateFunction sprig_cases[];
 extern const TemplateFunction sprig_numbers[];

@@ -88,6 +88,9 @@ static Chart *load(Arena *arena, const ChartOptions *options, Text path, size_t 
 }
 
 Chart *locate_chart(Arena *arena, const ChartOptions *options, Text path, Error *error) {
+    if (options->loaded) {
+        return options->loaded;
+    }
     size_t budget = LIMIT_CHART_BYTES;
     Chart *chart = load(arena, options, path, &budget, error);
     if (chart && text_is(value_text_at(chart->metadata, "type"), "library")) {

@@ -36,6 +36,8 @@ typedef struct RepositoryAccess {
 struct ChartOptions {
     bool any_given; // some flag below was typed
 
+    struct Chart *loaded; // for sources that contain charts: stands for what the path names
+
     Text version; // a constraint
     bool devel;
     Text repository; // --repo

@@ -10,14 +10,14 @@ enum {
     WITH_KEY = 4
 };
 
-static const TemplateType certificate_type = {"sprig.certificate",
-                                              .fields = (const TemplateField[]){{"Cert"}, {"Key"}, {0}}};
+const TemplateType sprig_certificate_type = {"sprig.certificate",
+                                             .fields = (const TemplateField[]){{"Cert"}, {"Key"}, {0}}};
 
 static Value *new_certificate(Arena *arena, Certificate certificate) {
     Value *fields = value_new_map(arena);
     value_set_text(arena, fields, "Cert", certificate.certificate);
     value_set_text(arena, fields, "Key", certificate.key);
-    return template_new_struct(arena, &certificate_type, fields);
+    return template_new_struct(arena, &sprig_certificate_type, fields);
 }
 
 static bool make_key(TemplateCall *call, KeyKind kind, Text *key) {
@@ -53,7 +53,7 @@ static Texts names_at(TemplateCall *call, size_t index) {
 
 static Certificate signer_at(TemplateCall *call, size_t index) {
     const Value *signer = call->arguments[index];
-    if (signer->kind != VALUE_OPAQUE || signer->opaque.type != &certificate_type) {
+    if (signer->kind != VALUE_OPAQUE || signer->opaque.type != &sprig_certificate_type) {
         call_refuse(call, index, "sign a certificate with");
     }
     return (Certificate){value_text(struct_field(signer, TEXT("Cert"))),
