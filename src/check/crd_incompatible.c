@@ -1,5 +1,6 @@
 #include "check/rule.h"
 
+#include "check/crd_preflight.h"
 #include "kube/schema_changes.h"
 #include "kube/validate.h"
 
@@ -35,7 +36,7 @@ static void check_dropped_versions(Arena *scratch, const Change *change, Finding
     }
 }
 
-static void check_schemas(Arena *scratch, const Change *change, Findings *findings) {
+static Finding *check_schemas(Arena *scratch, const Change *change, Findings *findings) {
     Texts versions = definition_served_versions(scratch, change->wanted->value);
     Finding *finding = NULL;
     for (size_t version = 0; version < versions.count && !finding; version++) {
@@ -57,6 +58,7 @@ static void check_schemas(Arena *scratch, const Change *change, Findings *findin
                                      "or run refit plan, which tries the cluster's resources against it");
         }
     }
+    return finding;
 }
 
 // Whether `node` holds only what the old schema's default put there.
@@ -141,7 +143,10 @@ static void check(const Facts *facts, Findings *findings) {
             snapshot_presence(facts->cluster, definition_resources(change->live->value)) == PRESENCE_ABSENT) {
             check_resources(scratch, facts, change, findings);
         } else {
-            check_schemas(scratch, change, findings);
+            Finding *finding = check_schemas(scratch, change, findings);
+            if (facts->deployer == DEPLOYER_OLM && !facts->cluster) {
+                crd_preflight_check(change, finding, findings);
+            }
         }
     }
 }

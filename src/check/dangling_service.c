@@ -84,8 +84,10 @@ static void check_empty_selection(Tracer *tracer, const Change *change) {
     if (!is_suspect || has_other_pods(tracer, service, &before)) {
         return;
     }
+    // An operator may start the pods itself.
     bool is_certain =
-        before.count && !wants_run_time_label(tracer, selector, before.items[0]) &&
+        !change->release->bundle && before.count &&
+        !wants_run_time_label(tracer, selector, before.items[0]) &&
         (future_planned(tracer->future, before.items[0]->id) ||
          (future_removes(tracer->future, before.items[0]->id) && !tracer->has_custom_resources));
     Finding *finding =

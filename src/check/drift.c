@@ -32,6 +32,10 @@ static Finding *check_fields(const Facts *facts, const Change *change, Severity 
 }
 
 static void check(const Facts *facts, Findings *findings) {
+    // OLM gives what it makes names of its own, and puts it back by itself.
+    if (facts->deployer == DEPLOYER_OLM) {
+        return;
+    }
     bool reports = facts->operation == OPERATION_STATUS;
     Severity severity = reports ? SEVERITY_ERROR : SEVERITY_WARNING;
     for (size_t index = 0; facts->cluster && index < facts->changes.count; index++) {

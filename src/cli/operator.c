@@ -1,11 +1,15 @@
 #include "cli/operator.h"
 
 #include "cli/commands.h"
+#include "cli/image_flags.h"
+#include "cli/source_flags.h"
 
 static const FlagGroup operator_flags = {
     "Operator",
     (const Flag[]){
         {"channel", 0, "NAME", "the channel to follow (default: the package's, or the Subscription's)"},
+        {"ca-file", 0, "FILE", "the authorities that vouch for the registry of a catalog or a bundle"},
+        {"plain-http", 0, NULL, "that registry has no TLS"},
         {0},
     },
 };
@@ -35,7 +39,12 @@ static const FlagGroup upgrade_flags = {
 };
 
 bool operator_reach_registries(const Invocation *invocation, SourceRequest *request, Error *error) {
-    RegistryOptions access = {.impatient = true, .contact_timeout = SECONDS(5)};
+    if (!cli_source_request(invocation, TEXT(""), request, error)) {
+        return false;
+    }
+    RegistryOptions access = request->access;
+    access.impatient = true;
+    access.contact_timeout = access.contact_timeout ? access.contact_timeout : SECONDS(5);
     request->registries = registries_new(invocation->arena, &access, error);
     return request->registries != NULL;
 }
@@ -66,6 +75,7 @@ const Command operator_command = {
                 "refit operator upgrade hub -n hub --channel release-2.4 --dry-run",
     .least_arguments = 1,
     .most_arguments = 3,
-    .groups = {&operator_flags, &path_flags, &upgrade_flags, &verdict_flags, &cluster_flags, &output_flags},
+    .groups = {&operator_flags, &path_flags, &upgrade_flags, &image_flags, &mirror_flags, &verdict_flags,
+               &cluster_flags, &output_flags},
     .run = run,
 };

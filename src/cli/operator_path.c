@@ -99,9 +99,10 @@ static bool prepare(const Invocation *invocation, Query *query, Error *error) {
         return error_set(error, "usage: refit operator path CATALOG PACKAGE --from VERSION [--channel NAME]");
     }
     if (!cli_kube_minor(invocation, &query->check.kube_minor, error) ||
-        !cli_source_request(invocation, invocation->arguments.items[1], request, error)) {
+        !operator_reach_registries(invocation, request, error)) {
         return false;
     }
+    request->path = invocation->arguments.items[1];
     query->catalog = catalog_open(arena, request, error);
     if (!query->catalog ||
         !read_package(query->catalog, invocation->arguments.items[2], &query->package, error)) {
@@ -112,7 +113,7 @@ static bool prepare(const Invocation *invocation, Query *query, Error *error) {
         return error_set(error, "--from takes a version such as 1.2.0, or a bundle's name, not \"%.*s\"",
                          TEXT_ARG(from));
     }
-    return operator_reach_registries(invocation, request, error);
+    return true;
 }
 
 ExitStatus operator_path_command(const Invocation *invocation) {

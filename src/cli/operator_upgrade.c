@@ -1,5 +1,6 @@
 #include "cli/operator.h"
 
+#include "cli/image_flags.h"
 #include "cli/progress.h"
 #include "rollout/operator_upgrade.h"
 
@@ -22,6 +23,7 @@ static bool prepare(const Invocation *invocation, OperatorUpgrade *upgrade, Erro
                                  .fail_fast = !flag_on(invocation, "no-fail-fast"),
                                  .progress = cli_progress_new(invocation)};
     if (!cli_read_verdict(invocation, &upgrade->verdict, error) ||
+        !cli_image_options(invocation, true, &upgrade->images, error) ||
         !flag_duration(invocation, "timeout", &upgrade->timeout, error) ||
         !operator_reach_registries(invocation, &upgrade->request, error) ||
         !cli_connect(invocation, &connection, error)) {

@@ -31,6 +31,7 @@ bool cli_source_request(const Invocation *invocation, Text path, SourceRequest *
                                .watched = flag_text(invocation, "watch-namespace"),
                                .kube_version = flag_text(invocation, "kube-version")};
     return cli_mirrors(invocation, &request->mirrors, error) &&
+           cli_registry_access(invocation, &request->access, error) &&
            chart_options_from_flags(invocation, chart, error);
 }
 

@@ -4,6 +4,7 @@
 #include "kube/schema.h"
 #include "rollout/operator_hops.h"
 #include "rollout/surroundings.h"
+#include "source/mirrors.h"
 #include "source/olm/install.h"
 
 Reader *operator_live_reader(const OperatorUpgrade *upgrade) {
@@ -64,11 +65,13 @@ static void configure(Release *release, const Value *config) {
 
 static Release *release_of(OperatorUpgrade *upgrade, const OperatorBundle *bundle, const Release *previous,
                            Findings *findings, Error *error) {
-    SourceRequest request = {.namespace = upgrade->id.namespace, .previous = previous};
+    SourceRequest request = {
+        .namespace = upgrade->id.namespace, .previous = previous, .mirrors = upgrade->request.mirrors};
     request.watched = text_or(object_annotation(upgrade->installed->value, ANNOTATION_WATCHED), TEXT("*"));
     Release *release = bundle_install(bundle, &request, findings, error);
     if (release) {
         release_resolve(release, upgrade->discovery);
+        source_apply_mirrors(&request, release);
         redactor_add_release(upgrade->redactor, release);
     }
     return release;
@@ -120,7 +123,8 @@ static bool judge(OperatorUpgrade *upgrade, const Release *old, Release *release
         return false;
     }
     facts.schemas = schemas_new(arena, facts.kube_minor, &graph, facts.cluster);
-    if (!surroundings_read(arena, upgrade->api, reader, &facts, false, error)) {
+    if (!surroundings_read(arena, upgrade->api, reader, &facts, false, error) ||
+        !image_lookup(arena, &upgrade->images, upgrade->api, reader, &(Facts *){&facts}, 1, error)) {
         return false;
     }
     rules_check(&facts, findings);

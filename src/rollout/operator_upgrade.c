@@ -10,6 +10,11 @@
 // it.
 #define ANNOTATION_APPROVAL "refit.dev/approval"
 
+// Changed to wake OLM, which does not always look at a Subscription again once the old version is gone.
+#define ANNOTATION_WOKEN "refit.dev/woken"
+#define WAKING_INTERVAL SECONDS(3)
+#define MOST_WAKINGS 10
+
 // OLM does not say when it has looked at a Subscription. This long without news is taken for its answer.
 #define OLM_QUIET SECONDS(20)
 
@@ -19,6 +24,7 @@
 typedef struct Driver {
     OperatorUpgrade *upgrade;
     size_t done; // InstallPlans
+    size_t wakings;
     bool has_approved;
     Text expected;   // the version that is to be planned next; empty where the catalog is not known
     Text stale_plan; // one from before the Subscription was changed, or one that is done
@@ -55,7 +61,7 @@ static bool patch(const Driver *driver, ObjectId id, const char *type, const Val
     return api_succeeded(&response);
 }
 
-static bool await(Driver *driver, const Objects *objects, Judge *judge) {
+static bool await(Driver *driver, StepKind kind, const Objects *objects, Judge *judge) {
     OperatorUpgrade *upgrade = driver->upgrade;
     Steps steps = {.arena = upgrade->arena};
     for (size_t index = 0; index < objects->count; index++) {
@@ -63,7 +69,7 @@ static bool await(Driver *driver, const Objects *objects, Judge *judge) {
         Task *task = task_new(upgrade->arena, kind_of(upgrade, object->id), object, NULL, true);
         task->judge = judge;
         task->context = driver;
-        steps_add(&steps, STEP_WAIT, task);
+        steps_add(&steps, kind, task);
     }
     steps_sort(&steps);
     Run run = {upgrade->arena,     upgrade->api,
@@ -85,7 +91,7 @@ static bool await(Driver *driver, const Objects *objects, Judge *judge) {
 static const Object *await_one(Driver *driver, ObjectId id, Judge *judge) {
     Error error;
     Object *object = (Object *)operator_live_get(driver->upgrade, id, &error);
-    if (object && !await(driver, &(Objects){&object, 1, 1}, judge)) {
+    if (object && !await(driver, STEP_WAIT, &(Objects){&object, 1, 1}, judge)) {
         return NULL;
     }
     const Object *after = object ? operator_live_get(driver->upgrade, id, &error) : NULL;
@@ -107,30 +113,32 @@ static bool has_new_plan(const Driver *driver, const Object *subscription) {
             (!driver->done && text_equal(current, driver->expected)));
 }
 
+static bool counts_two_versions(const Object *subscription) {
+    const Value *failure = object_condition(subscription->value, "ResolutionFailed");
+    return object_condition_holds(subscription->value, "ResolutionFailed") &&
+           text_contains(value_text_at(failure, "message"), TEXT("is not referenced by a subscription"));
+}
+
 static Health judge_planned(Arena *arena, const Task *task, const Object *subscription,
                             const Snapshot *snapshot) {
     (void)arena;
     (void)snapshot;
     const Driver *driver = task->context;
     const Value *value = subscription->value;
-    const Value *failure = object_condition_holds(value, "ResolutionFailed")
-                               ? object_condition(value, "ResolutionFailed")
-                               : NULL;
-    if (has_new_plan(driver, subscription)) {
+    bool has_failed = object_condition_holds(value, "ResolutionFailed");
+    bool is_asleep = counts_two_versions(subscription) && driver->wakings < MOST_WAKINGS;
+    if (has_new_plan(driver, subscription) ||
+        (is_asleep && clock_steady() - driver->since > WAKING_INTERVAL)) {
         return (Health){HEALTH_READY};
     }
     if (object_condition_holds(value, "BundleUnpacking") &&
         !object_condition_holds(value, "BundleUnpackFailed")) {
         return (Health){HEALTH_PROGRESSING, TEXT("OLM is unpacking the bundle")};
     }
-    // Both versions of the last step may still be in OLM's cache.
-    bool is_passing =
-        text_contains(value_text_at(failure, "message"), TEXT("is not referenced by a subscription"));
-    if (is_quiet(driver) &&
-        ((failure && !is_passing) || object_condition_holds(value, "BundleUnpackFailed"))) {
+    if (is_quiet(driver) && (has_failed || object_condition_holds(value, "BundleUnpackFailed"))) {
         return (Health){HEALTH_FAILED, TEXT("OLM cannot plan the upgrade")};
     }
-    if (is_quiet(driver) && !failure && !driver->expected.length) {
+    if (is_quiet(driver) && !driver->expected.length) {
         return (Health){HEALTH_READY};
     }
     return (Health){HEALTH_PROGRESSING, TEXT("OLM has not made an InstallPlan yet")};
@@ -251,6 +259,14 @@ static bool approve(Driver *driver, const Object *plan) {
     return patch(driver, plan->id, API_JSON_PATCH, operations);
 }
 
+static bool wake(Driver *driver) {
+    Arena *arena = driver->upgrade->arena;
+    Value *body = value_new_map(arena);
+    value_set_text(arena, value_ensure_map(arena, body, "metadata.annotations"), ANNOTATION_WOKEN,
+                   text_format(arena, "%zu.%zu", driver->done, driver->wakings++));
+    return patch(driver, driver->upgrade->id, API_MERGE_PATCH, body);
+}
+
 static bool install(Driver *driver, const Object *subscription) {
     OperatorUpgrade *upgrade = driver->upgrade;
     Text target = value_text_at(subscription->value, "status.currentCSV");
@@ -265,12 +281,16 @@ static bool install(Driver *driver, const Object *subscription) {
         await_one(driver, plan->id, NULL)
             ? await_one(driver, OLM_ID("ClusterServiceVersion", plan->id.namespace, target), judge_running)
             : NULL;
-    if (csv) {
-        upgrade->installed = csv;
-        driver->stale_plan = plan->id.name;
-        driver->done++;
+    Error gone;
+    Object *old = csv ? (Object *)operator_live_get(upgrade, upgrade->installed->id, &gone) : NULL;
+    if (!csv || (old && !await(driver, STEP_GONE, &(Objects){&old, 1, 1}, NULL))) {
+        return false;
     }
-    return csv != NULL;
+    upgrade->installed = csv;
+    driver->stale_plan = plan->id.name;
+    driver->done++;
+    driver->wakings = 0;
+    return wake(driver);
 }
 
 static bool follow_route(Driver *driver) {
@@ -282,10 +302,11 @@ static bool follow_route(Driver *driver) {
         if (!subscription) {
             return false;
         }
-        if (!has_new_plan(driver, subscription)) {
+        bool has_plan = has_new_plan(driver, subscription);
+        if (!has_plan && !route->start && !counts_two_versions(subscription) && is_quiet(driver)) {
             return true;
         }
-        if (!install(driver, subscription)) {
+        if (has_plan ? !install(driver, subscription) : !wake(driver)) {
             return false;
         }
     }
@@ -340,7 +361,7 @@ static bool follow_resources(Driver *driver, const Objects *before) {
             VECTOR_PUSH(arena, &awaited, all.items[index]);
         }
     }
-    return !awaited.count || await(driver, &awaited, judge_resource);
+    return !awaited.count || await(driver, STEP_WAIT, &awaited, judge_resource);
 }
 
 static Value *text_or_null(Arena *arena, Text text) {
@@ -363,6 +384,7 @@ static bool subscribe(const Driver *driver, Text channel, ObjectId source, Text 
     value_set(arena, spec, "installPlanApproval", text_or_null(arena, approval));
     value_set(arena, value_ensure_map(arena, body, "metadata.annotations"), ANNOTATION_APPROVAL,
               text_or_null(arena, held));
+    value_set(arena, value_at(body, "metadata.annotations"), ANNOTATION_WOKEN, value_new_null(arena));
     return patch(driver, driver->upgrade->id, API_MERGE_PATCH, body);
 }
 

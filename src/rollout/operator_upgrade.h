@@ -4,7 +4,7 @@
 #include "check/verdict.h"
 #include "kube/progress.h"
 #include "kube/redact.h"
-#include "rollout/reader.h"
+#include "rollout/image_lookup.h"
 #include "source/olm/route.h"
 
 typedef struct OperatorUpgrade {
@@ -17,6 +17,7 @@ typedef struct OperatorUpgrade {
     ObjectId source; // the CatalogSource; what is empty is kept
     Texts catalogs;  // copies to read: the first stands for the source, and the others provide dependencies
     SourceRequest request; // how to reach registries
+    ImageOptions images;
     Verdict verdict;
     Milliseconds timeout;
     bool fail_fast;

@@ -20,7 +20,8 @@ typedef struct SourceRequest {
     const KotsOptions *kots; // may be NULL
     Text kube_version;       // --kube-version; empty means the cluster's or the default
     Text watched;            // --watch-namespace, for an operator's bundle; "*" is all
-    Registries *registries;  // for a bundle's or a catalog's image; NULL means the defaults
+    RegistryOptions access;  // for a bundle's or a catalog's image
+    Registries *registries;  // if not NULL, stands in for that where many bundles are read
     const Value *mirrors;    // --mirror: see kube/mirror.h; may be NULL
     // On the way into a pack, or out of one; else NULL. A source that loads others hands both on.
     Cargo *cargo;

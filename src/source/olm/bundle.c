@@ -26,7 +26,16 @@ OperatorBundle bundle_new(Arena *arena, Text shown) {
 void bundle_add_text(OperatorBundle *bundle, Text name, Text text, Findings *findings) {
     Arena *arena = bundle->contents->arena;
     Text path = path_join(arena, bundle->contents->source, name);
-    release_add_file(bundle->contents, source_file_new(arena, path, text), findings);
+    const SourceFile *file = source_file_new(arena, path, text);
+    // OLM knows these by their kind alone.
+    Error ignored;
+    Value *bare = text_contains(text, TEXT("apiVersion")) ? NULL : yaml_parse_first(arena, file, &ignored);
+    if (text_among(value_text_at(bare, "kind"), "Service ServiceAccount ConfigMap Secret")) {
+        value_set_text(arena, bare, "apiVersion", TEXT("v1"));
+        release_add_document(bundle->contents, bare, findings);
+    } else {
+        release_add_file(bundle->contents, file, findings);
+    }
 }
 
 void bundle_finish(OperatorBundle *bundle, Findings *findings) {

@@ -13,6 +13,11 @@ static void add_manifest(Installer *installer, Object *object) {
     value_remove(metadata, TEXT("creationTimestamp"));
     // OLM puts everything into the operator's namespace, whatever the file says.
     value_remove(metadata, TEXT("namespace"));
+    if (text_is(object->api_version, "apiextensions.k8s.io/v1beta1") &&
+        !value_text_at(object->value, "spec.scope").length) {
+        value_set_text(installer->arena, value_ensure_map(installer->arena, object->value, "spec"), "scope",
+                       TEXT("Namespaced"));
+    }
     bool namespaced = true;
     api_built_in_scope(object->id.group, object->id.kind, &namespaced);
     object->id.namespace = namespaced ? installer->release->namespace : TEXT("");

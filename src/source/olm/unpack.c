@@ -3,6 +3,7 @@
 #include "base/archive.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "kube/mirror.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -106,8 +107,12 @@ static bool open_image(Arena *arena, const SourceRequest *request, Text image, U
     if (!image_parse(arena, text_without_prefix(image, TEXT("docker://")), &reference)) {
         return error_set(error, "it is not an image reference");
     }
+    Text mirrored = mirrors_name(arena, request->mirrors, &reference);
+    if (mirrored.length) {
+        text_cut(mirrored, TEXT("/"), &reference.host, &reference.repository);
+    }
     Registries *registries =
-        request->registries ? request->registries : registries_new(arena, &(RegistryOptions){0}, error);
+        request->registries ? request->registries : registries_new(arena, &request->access, error);
     if (!registries) {
         return false;
     }
@@ -151,7 +156,9 @@ static bool find_catalog_root(Unpacking *unpacking, Error *error) {
 bool unpack_catalog(Arena *arena, const SourceRequest *request, Text image, Text *folder, Error *error) {
     SCRATCH(scratch);
     Unpacking unpacking;
-    if (!open_image(scratch, request, image, &unpacking, error) || !find_catalog_root(&unpacking, error) ||
+    SourceRequest patient = *request;
+    patient.registries = NULL;
+    if (!open_image(scratch, &patient, image, &unpacking, error) || !find_catalog_root(&unpacking, error) ||
         !unpack_layers(arena, &unpacking, error)) {
         return error_wrap(error, "cannot read the image %.*s", TEXT_ARG(image));
     }
