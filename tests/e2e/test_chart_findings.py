@@ -206,3 +206,10 @@ def test_regenerated_password_is_an_error_where_its_reader_has_storage(upgrade):
 )
 def test_secret_that_only_seems_regenerated(upgrade, source):
     assert not upgrade(source, source).findings("secret-regenerated")
+
+
+def test_text_that_helm_would_drop_is_printed_but_is_an_error_in_a_check(refit, helm4, folder):
+    chart(folder, {"a.yaml": "# indented\n  apiVersion: v1\n  kind: ConfigMap\n  metadata: {name: a}\ndata: {a: b}\n"})
+    assert refit("render", folder).out == helm4("template", folder).out
+    [finding] = refit.json("check", folder, code=1).findings()
+    assert (finding["rule"], place(finding)) == ("syntax", "a.yaml:5")

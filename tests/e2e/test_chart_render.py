@@ -178,6 +178,8 @@ REFUSED = {
     "broken notes": {"templates": {"NOTES.txt": '{{ fail "no" }}'}},
     "broken output": {"templates": {"a.yaml": "a: b: c"}},
     "output is text": {"templates": {"a.yaml": "just words"}},
+    "large file": {"files": {"large": b"x" * 6_000_000}},
+    "ignore pattern": {"files": {".helmignore": "[a\n"}},
     "broken schema": {"files": {"values.schema.json": '{"type": 5}'}},
 }
 

@@ -5,8 +5,9 @@
 #include "base/limits.h"
 #include "value/value.h"
 
-// Helm's own bound on what a chart may expand to.
+// Helm's own bounds on what a chart may expand to.
 #define LIMIT_CHART_BYTES (100 * MEBIBYTE)
+#define LIMIT_CHART_FILE_BYTES (5 * MEBIBYTE)
 
 // Charts in one release, each alias counted, and levels of them.
 #define LIMIT_SUBCHARTS ((size_t)2000)

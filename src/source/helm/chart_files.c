@@ -48,9 +48,11 @@ static bool read_rules(Arena *arena, FolderWalk *walk, Error *error) {
         if (!line.length || line.data[0] == '#') {
             continue;
         }
-        if (text_contains(line, TEXT("**"))) {
+        Text last_class = text_from(line, text_find_last(line, TEXT("[")));
+        if (text_contains(line, TEXT("**")) || (last_class.length && !text_contains(last_class, TEXT("]")) &&
+                                                !text_contains(line, TEXT("\\[")))) {
             return error_set_at(error, (Location){source_file_new(arena, path, content), number},
-                                "Helm does not allow ** in .helmignore");
+                                "Helm allows neither ** nor an unclosed [ in .helmignore");
         }
         add_rule(walk, line);
     }
@@ -117,10 +119,15 @@ static bool takes_file(Text relative, FileKind kind, void *context) {
     return true;
 }
 
-static void add_file(Arena *arena, ChartFiles *files, Text origin, Text name, Text content) {
+static bool add_file(Arena *arena, ChartFiles *files, Text origin, Text name, Text content, Error *error) {
     Text path = path_join(arena, origin, name);
     VECTOR_PUSH(arena, files,
                 (ChartFile){name, source_file_new(arena, path, without_byte_order_mark(content))});
+    return content.length <= LIMIT_CHART_FILE_BYTES ||
+           error_set(
+               error,
+               "%.*s is past Helm's limit of %zu MiB for one file of a chart: list it in .helmignore, or split it",
+               TEXT_ARG(path), LIMIT_CHART_FILE_BYTES / MEBIBYTE);
 }
 
 bool chart_files_from_folder(Arena *arena, Text folder, bool print_only, size_t *budget, ChartFiles *files,
@@ -148,7 +155,9 @@ bool chart_files_from_folder(Arena *arena, Text folder, bool print_only, size_t 
                              LIMIT_CHART_BYTES / MEBIBYTE);
         }
         *budget -= content.length;
-        add_file(arena, files, folder, names.items[index], content);
+        if (!add_file(arena, files, folder, names.items[index], content, error)) {
+            return false;
+        }
     }
     return true;
 }
@@ -182,7 +191,9 @@ bool chart_files_from_archive(Arena *arena, Text origin, Text bytes, size_t *bud
             return error_set(error, "%.*s is not a chart: its file %.*s is outside the chart's folder",
                              TEXT_ARG(origin), TEXT_ARG(entries.items[index].path));
         }
-        add_file(arena, files, origin, name, entries.items[index].content);
+        if (!add_file(arena, files, origin, name, entries.items[index].content, error)) {
+            return false;
+        }
     }
     return true;
 }

@@ -167,23 +167,29 @@ static const Parsing *parse_texts(Arena *arena, const Manifests *manifests) {
     return parsings;
 }
 
+static void report_fault(const Manifest *manifest, const char *fault, const Error *error,
+                         Findings *findings) {
+    Finding *finding = findings_add(findings, "syntax", SEVERITY_ERROR, "%.*s %s: %s",
+                                    TEXT_ARG(manifest->path), fault, error->message);
+    finding->location = location_resolve(error->location);
+    finding_set_fix(finding, "check the indentation and the quoting of what this line writes");
+}
+
 static bool read_manifest(Arena *arena, Manifest *manifest, const Parsing *parsing, Findings *findings) {
     Values documents = parsing->documents;
-    Error error;
-    bool parsed =
-        !parsing->error || error_set_at(&error, parsing->error->location, "%s", parsing->error->message);
     manifest->value = documents.count ? documents.items[0] : value_new_null(arena);
-    if (parsed && documents.count > 1) {
-        parsed =
-            error_set_at(&error, value_location(documents.items[1]), "a second document starts with no ---");
-    }
-    if (!parsed || !check_head(manifest->value, &error)) {
-        Finding *finding =
-            findings_add(findings, "syntax", SEVERITY_ERROR, "%.*s does not render to valid YAML: %s",
-                         TEXT_ARG(manifest->path), error.message);
-        finding->location = location_resolve(error.location);
-        finding_set_fix(finding, "check the indentation and the quoting of what this line writes");
+    Error error;
+    const Error *fault = documents.count ? NULL : parsing->error;
+    if (fault || !check_head(manifest->value, &error)) {
+        report_fault(manifest, "does not render to an object", fault ? fault : &error, findings);
         return false;
+    }
+    if (documents.count > 1) {
+        error_set_at(&error, value_location(documents.items[1]), "a second document starts with no ---");
+    }
+    if (documents.count > 1 || parsing->error) {
+        report_fault(manifest, "has text after its object, which Helm drops in silence",
+                     documents.count > 1 ? &error : parsing->error, findings);
     }
     release_report_repeated(&parsing->repeated, findings);
     metadata_scalar_text(arena, value_at(manifest->value, "kind"), &manifest->kind);
