@@ -11,6 +11,9 @@
 #define EVIDENCE_WAIT SECONDS(1)
 #define CONCLUSION_WAIT SECONDS(3)
 
+// From when a pod is ready until its Service and DNS lead to it.
+#define PROPAGATION SECONDS(10)
+
 // An object that is awaited, or was.
 typedef struct Tracked {
     ObjectId id;
@@ -128,7 +131,8 @@ static Milliseconds crashing_alone_since(Diagnoser *diagnoser, const Causes *cau
         if (tracked->is_awaited && !tracked->crashes) {
             return INT64_MAX;
         }
-        since = !tracked->is_awaited && tracked->done > since ? tracked->done : since;
+        Milliseconds usable = tracked->is_awaited ? 0 : tracked->done + PROPAGATION;
+        since = usable > since ? usable : since;
     }
     return since;
 }

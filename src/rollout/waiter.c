@@ -9,6 +9,7 @@
 
 // A container with no readiness probe is ready as soon as it starts, even if it then exits at once.
 #define SETTLING_TIME SECONDS(2)
+#define SETTLING_TIME_AFTER_CRASH SECONDS(10)
 
 typedef struct Awaited {
     Step *step;
@@ -17,6 +18,7 @@ typedef struct Awaited {
     Buffer detail;
     Buffer identity; // of the object that has to go
     HookLogs *logs;
+    bool has_crashed;
     bool over;
     bool failed;
 } Awaited;
@@ -101,8 +103,10 @@ static void judge(Waiter *waiter, Awaited *awaited, const Object *object, const 
         Milliseconds now = clock_steady();
         awaited->settled = health_is_settled(health) ? (awaited->settled ? awaited->settled : now) : 0;
         awaited->failed = health.state == HEALTH_FAILED;
-        bool settling = awaited->settled && health.state == HEALTH_READY &&
-                        now - awaited->settled < SETTLING_TIME && has_to_settle(task, object);
+        bool settling =
+            awaited->settled && health.state == HEALTH_READY &&
+            now - awaited->settled < (awaited->has_crashed ? SETTLING_TIME_AFTER_CRASH : SETTLING_TIME) &&
+            has_to_settle(task, object);
         awaited->over = awaited->failed || (awaited->settled && !settling);
         describe(awaited, settling ? TEXT("it has started, and has to stay up") : health.detail);
     }
@@ -226,7 +230,10 @@ static void diagnose(Waiter *waiter) {
     bool hopeless = ids.count && diagnoser_update(waiter->diagnoser, ids.items, ids.count, &causes);
     waiter->gave_up |= hopeless && run->fail_fast;
     for (size_t index = 0; !waiter->gave_up && index < causes.count; index++) {
-        run->progress->cause(run->progress, causes.items[index]);
+        const Finding *cause = causes.items[index];
+        Awaited *awaited = object_table_get(&waiter->by_object, cause->chain.items[0]);
+        awaited->has_crashed |= text_among(text_of(cause->rule), "container-crash out-of-memory");
+        run->progress->cause(run->progress, cause);
     }
 }
 
