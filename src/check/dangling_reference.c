@@ -152,7 +152,7 @@ static void check_misplaced(Resolver *resolver, const Link *link) {
 static void check_missing(Resolver *resolver, const Link *link) {
     ObjectId target = link->reference->target;
     if (!future_lacks(resolver->future, target)) {
-        if (!resolver->facts->cluster) {
+        if (!resolver->facts->cluster && link->change) {
             check_misplaced(resolver, link);
         }
         return;

@@ -86,7 +86,7 @@ bool explain_running(Inquiry *inquiry, const Object *pod, const Value *status);
 
 // Follows the pods behind a Service. Where that finds no cause, `*state` ends the sentence "the Service ...",
 // and is NULL if it has ready endpoints or that is not known.
-Causes explain_backend(Inquiry *inquiry, ObjectId service, const char **state);
+Causes explain_backend(Inquiry *inquiry, ObjectId id, const char **state);
 
 // Follows the Service that a line of a log cannot reach.
 bool explain_dependency(Inquiry *inquiry, const Object *pod, Text line);

@@ -36,7 +36,7 @@ static bool explain_its_node(Inquiry *inquiry, const Object *pod) {
         return true;
     }
     const Object *node = inquiry_get(inquiry, id);
-    return object_condition(node ? node->value : NULL, "Ready") &&
+    return node && object_condition(node->value, "Ready") &&
            !object_condition_holds(node->value, "Ready") && inquiry_follow(inquiry, node).count;
 }
 

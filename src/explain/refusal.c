@@ -51,7 +51,8 @@ static const Object *find_webhooks(Inquiry *inquiry, Text name, Text message) {
         Objects named = inquiry_find(inquiry, scopes[index], "webhooks[*].name", name);
         for (size_t item = 0; item < named.count; item++) {
             ObjectId service = backend_of(named.items[item], name);
-            Text host = text_format(inquiry->arena, "//%.*s.%.*s.svc", TEXT_ARG(service.name), TEXT_ARG(service.namespace));
+            Text host = text_format(inquiry->arena, "//%.*s.%.*s.svc", TEXT_ARG(service.name),
+                                    TEXT_ARG(service.namespace));
             found = !found || text_contains(message, host) ? named.items[item] : found;
         }
     }
@@ -72,8 +73,9 @@ static void explain_webhook(Inquiry *inquiry, const Object *configuration, Text 
     if (!state && !refusal) {
         return;
     }
-    Blame blame = {"webhook-unavailable", OUTLOOK_OPEN,
-                   inquiry_format(inquiry, "webhook %.*s %s", TEXT_ARG(name), inquiry_name(inquiry, service))};
+    Blame blame = {
+        "webhook-unavailable", OUTLOOK_OPEN,
+        inquiry_format(inquiry, "webhook %.*s %s", TEXT_ARG(name), inquiry_name(inquiry, service))};
     const char *reason =
         state ? inquiry_format(inquiry, "its %s %s", inquiry_name(inquiry, service), state) : refusal;
     Finding *finding =

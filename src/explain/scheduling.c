@@ -50,8 +50,8 @@ static const char *const remedies[] = {
     [OBSTACLE_SIZE] = "lower resources.requests, or add a larger node",
     [OBSTACLE_PORT] =
         "free the port or add a node; in a rolling update, set maxSurge: 0 and maxUnavailable: 1",
-    [OBSTACLE_ANTI_AFFINITY] = "add a node, make the anti-affinity preferred, or in a rolling update set "
-                               "maxSurge: 0 and maxUnavailable: 1",
+    [OBSTACLE_ANTI_AFFINITY] = ("add a node, make the anti-affinity preferred, or in a rolling update set "
+                               "maxSurge: 0 and maxUnavailable: 1"),
     [OBSTACLE_ROOM] = "lower resources.requests, free room, or add a node",
     [OBSTACLE_NONE] = "relax the constraint that the scheduler names, or add a node that meets it",
 };

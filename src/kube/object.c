@@ -161,10 +161,6 @@ bool object_id_is(ObjectId id, const char *kinds) {
     return false;
 }
 
-bool object_is(const Object *object, const char *kinds) {
-    return object && object_id_is(object->id, kinds);
-}
-
 Text object_label(const Value *value, const char *key) {
     return value_text(value_get(value_at(value, "metadata.labels"), text_of(key)));
 }

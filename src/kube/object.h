@@ -79,8 +79,11 @@ bool object_id_matches(ObjectId id, Text argument);
 
 // Whether its kind is one of `kinds`, each written as Kind or Kind.group and separated by spaces:
 // object_is(object, "Service Deployment.apps"). A Kind alone is in the core group. NULL is none of them.
-bool object_is(const Object *object, const char *kinds);
 bool object_id_is(ObjectId id, const char *kinds);
+
+static inline bool object_is(const Object *object, const char *kinds) {
+    return object && object_id_is(object->id, kinds);
+}
 
 // The value may be NULL.
 Text object_label(const Value *value, const char *key);

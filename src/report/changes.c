@@ -23,12 +23,11 @@ static const struct {
 static Texts lines_of(Arena *arena, const Value *value) {
     Texts lines = {0};
     Buffer text = {.arena = arena};
-    if (value_is(value, VALUE_STRING) && text_contains(value->text, TEXT("\n"))) {
-        buffer_add(&text, value->text);
-    } else if (value_is(value, VALUE_STRING) && text_contains(value->text, TEXT(" "))) {
+    Text string = value_is(value, VALUE_STRING) ? value->text : TEXT("");
+    if (text_contains(string, TEXT("\n")) || text_is(string, REDACTED)) {
+        buffer_add(&text, string);
+    } else if (text_contains(string, TEXT(" "))) {
         json_write(&text, value, (JsonStyle){0});
-    } else if (value_is(value, VALUE_STRING) && text_is(value->text, REDACTED)) {
-        buffer_add(&text, value->text);
     } else if (value) {
         yaml_write(&text, value);
     }

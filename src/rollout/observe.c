@@ -189,7 +189,7 @@ bool observer_explain(Observer *observer, const Question *question, Explanation 
         bool has_read = round == MOST_ROUNDS || observer_read(observer, &explanation->wants, error);
         if (!has_read || observer->asked.count == asked) {
             observer->snapshot->time = now;
- arena_adopt(observer->arena, arena);
+            arena_adopt(observer->arena, arena);
             return has_read;
         }
         arena_free(arena);

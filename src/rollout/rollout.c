@@ -105,7 +105,7 @@ bool rollout_await_lock(const History *history, Milliseconds deadline, Progress 
         Error ignored;
         const History *now = history_relist(scratch, history, &ignored);
         const Record *last = now ? history_last(now) : NULL;
-        if (!record_is_pending(last) ||
+        if (!last || !record_is_pending(last) ||
             (lock_heartbeat(last) && api_time(history->api) - lock_heartbeat(last) > LOCK_DEAD_AFTER)) {
             return true;
         }

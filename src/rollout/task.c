@@ -8,7 +8,7 @@
 
 Task *task_new(Arena *arena, const ApiKind *kind, const Object *live, Value *body, bool patches) {
     Task *task = ARENA_NEW(arena, Task);
-    const Object *wanted = patches ? live : object_new(arena, body);
+    const Object *wanted = patches && live ? live : object_new(arena, body);
     *task = (Task){.change = {.action = live ? ACTION_UPDATE : ACTION_CREATE,
                               .id = wanted->id,
                               .wanted = wanted,

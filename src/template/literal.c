@@ -83,7 +83,7 @@ bool literal_float(Text text, double *number) {
 
 // Reads what follows a backslash. Octal and \x escapes are bytes, not characters.
 static bool take_escape(Text *rest, char quote, Rune *rune, bool *is_byte) {
-    char letter = rest->length ? rest->data[0] : '\0';
+    char letter = (char)(rest->length ? rest->data[0] : '\0');
     const char *simple = letter ? strchr(ESCAPE_LETTERS, letter) : NULL;
     if (simple || letter == quote) {
         *rune = (unsigned char)(simple ? ESCAPE_MEANINGS[simple - ESCAPE_LETTERS] : quote);

@@ -111,6 +111,10 @@ const char *type_name(const TemplateSet *set, const Value *value) {
     return is_bytes(value) ? "[]uint8" : kind_name(value);
 }
 
+static bool is_pointer(const TemplateType *type) {
+    return type && type->name[0] == '*';
+}
+
 const char *kind_name(const Value *value) {
     static const char *const integers[] = {
         [FLAVOR_PLAIN] = "int64", [FLAVOR_INT] = "int",        [FLAVOR_UINT64] = "uint64",
@@ -130,7 +134,7 @@ const char *kind_name(const Value *value) {
     case VALUE_MAP:
         return "map";
     case VALUE_OPAQUE:
-        return ((const TemplateType *)value->opaque.type)->name[0] == '*' ? "ptr" : "struct";
+        return is_pointer(value->opaque.type) ? "ptr" : "struct";
     default:
         return "invalid";
     }

@@ -29,7 +29,7 @@ static uint64_t roll(Dice *dice, uint64_t bound) {
         if (!dice->unused.length) {
             dice->unused = random_bytes(dice->call->arena, 32 * sizeof(number));
         }
-        memcpy(&number, dice->unused.data, sizeof(number));
+        memcpy(&number, text_data(dice->unused), sizeof(number));
         dice->unused = text_from(dice->unused, sizeof(number));
     } while (number >= UINT64_MAX - UINT64_MAX % bound);
     return number % bound;
