@@ -24,6 +24,7 @@ typedef struct RolloutOptions {
     bool no_fail_fast;
     bool cleanup_on_fail;
     bool keep_history;
+    bool timeout_given; // else a release may ask for a longer one
     ImageOptions images;
     Milliseconds timeout;
     int64_t history_max;

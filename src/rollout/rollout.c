@@ -70,6 +70,15 @@ static void fail(Plan *plan, Run *run, Outcome *outcome) {
     }
 }
 
+static Milliseconds longest_wait(const Plan *plan) {
+    Milliseconds longest = plan->options->timeout;
+    for (size_t index = 0; index < plan->graph.count && !plan->options->timeout_given; index++) {
+        Milliseconds wished = value_integer_at(release_wish(plan->graph.items[index], "timeout"), "", 0);
+        longest = wished > longest ? wished : longest;
+    }
+    return longest;
+}
+
 Outcome rollout_run(Plan *plan, Progress *progress) {
     Run run = {.arena = plan->arena,
                .api = plan->api,
@@ -78,7 +87,7 @@ Outcome rollout_run(Plan *plan, Progress *progress) {
                .redactor = plan->redactor,
                .progress = progress,
                .findings = &plan->findings,
-               .timeout = plan->options->timeout,
+               .timeout = longest_wait(plan),
                .fail_fast = !plan->options->no_fail_fast,
                .only_watches = plan->parts.count && plan->parts.items[0]->operation == OPERATION_STATUS};
     Outcome outcome = {.first_cause = plan->findings.count};

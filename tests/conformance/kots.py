@@ -16,6 +16,7 @@ import yaml
 
 REFIT = os.environ.get("REFIT", "build/refit")
 OWN_GROUPS = {"kots.io", "troubleshoot.sh", "troubleshoot.replicated.com", "kustomize.config.k8s.io", "app.k8s.io"}
+JOB_MARKS = {"kots.io/hook-delete-policy", "kots.io/app-sequence"}
 # What the Go tests set, or KOTS leaves for a later step, and no flag of refit's can.
 EXCUSED = {
     # refit counts versions for itself.
@@ -46,7 +47,7 @@ def normal(value):
     if isinstance(value, list):
         return [normal(item) for item in value]
     if isinstance(value, dict):
-        members = {key: normal(item) for key, item in value.items() if key != "kots.io/hook-delete-policy"}
+        members = {key: normal(item) for key, item in value.items() if key not in JOB_MARKS}
         return {key: item for key, item in members.items() if item not in (None, {}, [])}
     return value
 

@@ -1,7 +1,8 @@
 """Checks each consecutive pair of operator bundles in the folders given.
 
-A pair is a bundle and the one that it replaces, or else the one before it in its folder. Nothing may crash or be
-refused. Errors are listed for a reader to judge, since published bundles do have faults.
+A pair is a bundle and the one that it replaces, or else the one before it by version. Nothing may crash or be
+refused. Published bundles do have faults, so each error is held against a second reading of the files, made here;
+and a changed selector that this reading finds must have been reported.
 """
 
 import json
@@ -11,7 +12,6 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from pathlib import Path
 
 import yaml
@@ -21,17 +21,22 @@ REFIT = os.environ["REFIT"]
 KNOWN = {("multiclusterhub", "new"): ["immutable-field"], ("multiclusterhub", "fixed"): []}
 
 
+def documents(path):
+    try:
+        return [each for each in yaml.load_all(path.read_bytes(), yaml.CBaseLoader) if isinstance(each, dict)]
+    except yaml.YAMLError:
+        return []
+
+
 def find_shelves(folders):
     """The ClusterServiceVersion of each bundle, by the folder that the bundles stand in."""
     shelves = defaultdict(dict)
-    for path in (path for folder in folders for path in sorted(Path(folder).rglob("*clusterserviceversion.yaml"))):
+    paths = (path for folder in folders for path in sorted(Path(folder).rglob("*.y*ml")))
+    for path in (path for path in paths if re.search(r"clusterserviceversion|\.csv\.", path.name)):
         bundle = path.parents[1] if path.parent.name == "manifests" else path.parent
-        try:
-            document = next(yaml.load_all(path.read_bytes(), yaml.CBaseLoader))
-        except yaml.YAMLError:
-            continue
-        if isinstance(document, dict) and "install" in document.get("spec", {}):
-            shelves[bundle.parent][bundle] = {"name": document["metadata"]["name"], **document["spec"]}
+        for document in documents(path):
+            if document.get("kind") == "ClusterServiceVersion" and "install" in document.get("spec", {}):
+                shelves[bundle.parent][bundle] = {"name": document["metadata"]["name"], **document["spec"]}
     return {shelf: bundles for shelf, bundles in shelves.items() if len(bundles) > 1}
 
 
@@ -43,44 +48,80 @@ def precedence(version):
 def pairs_of(shelf, bundles):
     if (shelf.name, "new") in KNOWN:
         return [(shelf / "old", shelf / name) for name in ("new", "fixed")]
-    if any(spec.get("replaces") for spec in bundles.values()):
-        named = {spec["name"]: bundle for bundle, spec in bundles.items()}
-        return [(named[spec["replaces"]], new) for new, spec in bundles.items() if spec.get("replaces") in named]
-    return list(pairwise(sorted(bundles, key=lambda bundle: precedence(bundle.name))))
+    named = {spec["name"]: bundle for bundle, spec in bundles.items()}
+    ordered = sorted(bundles, key=lambda bundle: precedence(bundles[bundle].get("version", bundle.name)))
+    return [(named.get(bundles[new].get("replaces"), ordered[at]), new) for at, new in enumerate(ordered[1:])]
+
+
+def changed_selectors(old, new):
+    before, after = (
+        {each["name"]: each["spec"].get("selector") for each in spec["install"]["spec"].get("deployments") or []}
+        for spec in (old, new)
+    )
+    return {name for name in before.keys() & after.keys() if before[name] != after[name]}
+
+
+def definition(bundle, name):
+    """Its scope and kind, its versions, and the one that is stored."""
+    found = (each for path in bundle.rglob("*.y*ml") for each in documents(path))
+    spec = next(each for each in found if each.get("metadata", {}).get("name") == name)["spec"]
+    versions = spec.get("versions") or [{"name": spec["version"], "storage": "true"}]
+    stored = next(each["name"] for each in versions if each.get("storage") == "true")
+    return (spec.get("scope") or "Namespaced", spec["names"]["kind"]), {each["name"] for each in versions}, stored
+
+
+def is_real(error, old, new, selectors):
+    about = error.get("object") or {}
+    if about.get("kind") == "CustomResourceDefinition":
+        before, after = definition(old, about["name"]), definition(new, about["name"])
+        real = {"immutable-field": before[0] != after[0], "crd-incompatible": before[2] not in after[1]}
+        return real.get(error["rule"], False)
+    return error["rule"] == "immutable-field" and about.get("name") in selectors
 
 
 def check(pair, *flags):
-    """Returns the errors, and what to show if the outcome is a failure."""
+    """Returns the findings, or the text of a failure."""
     old, new = pair
-    command = [REFIT, "check", new, "--from", old, "-o", "json", *flags]
-    result = subprocess.run(command, capture_output=True, check=False)
+    result = subprocess.run(
+        [REFIT, "check", new, "--from", old, "-o", "json", *flags], capture_output=True, check=False
+    )
     if result.returncode not in (0, 1):
-        return [], f"exit status {result.returncode}: {result.stderr.decode(errors='replace')}"
-    errors = [finding for finding in json.loads(result.stdout)["findings"] if finding["severity"] == "error"]
+        return f"exit status {result.returncode}: {result.stderr.decode(errors='replace')}"
+    findings = json.loads(result.stdout)["findings"]
     # Many are older than Kubernetes 1.22, and are judged against a cluster of their time.
-    if not flags and any(error["rule"] == "removed-api" for error in errors):
+    if not flags and any(each["rule"] == "removed-api" for each in findings):
         return check(pair, "--kube-version=1.21")
+    return findings
+
+
+def faults_of(old, new, bundles, errors):
+    selectors = changed_selectors(bundles[old], bundles[new])
+    reported = {(error.get("object") or {}).get("name") for error in errors}
+    faults = [f"not confirmed: {error['message']}" for error in errors if not is_real(error, old, new, selectors)]
+    faults += [f"the selector of {name} changes unreported" for name in selectors - reported]
     expected = KNOWN.get((new.parent.name, new.name))
-    is_wrong = expected is not None and [error["rule"] for error in errors] != expected
-    return errors, f"expected {expected}" if is_wrong else None
+    return faults + ([] if expected in (None, [error["rule"] for error in errors]) else [f"expected {expected}"])
 
 
 def main():
     shelves = find_shelves(sys.argv[1:])
     pairs = [pair for shelf, bundles in shelves.items() for pair in pairs_of(shelf, bundles)]
-    rules = Counter()
+    counts = Counter()
     failures = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for (old, new), (errors, failure) in zip(pairs, pool.map(check, pairs), strict=True):
+        for (old, new), outcome in zip(pairs, pool.map(check, pairs), strict=True):
             title = f"{new.parent.name} {old.name} -> {new.name}"
-            rules.update({error["rule"] for error in errors})
+            findings = [] if isinstance(outcome, str) else outcome
+            errors = [finding for finding in findings if finding["severity"] == "error"]
+            faults = [outcome] if isinstance(outcome, str) else faults_of(old, new, shelves[new.parent], errors)
+            counts.update({f"{finding['severity']} {finding['rule']}" for finding in findings})
+            failures += bool(faults)
             for error in errors:
                 print(f"{title}: {error['rule']}: {error['message']}")
-            if failure:
-                failures += 1
-                print(f"FAILED {title}: {failure}")
+            for fault in faults:
+                print(f"FAILED {title}: {fault}")
     operators = len({new.parent.name for _, new in pairs})
-    print(f"{len(pairs)} pairs of {operators} operators, {failures} failed; pairs with errors: {dict(rules)}")
+    print(f"{len(pairs)} pairs of {operators} operators, {failures} failed; pairs with findings: {dict(counts)}")
     return 1 if failures else 0
 
 

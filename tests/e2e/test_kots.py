@@ -1,12 +1,14 @@
 """KOTS releases: templates and config offline, then plans, order, preflights and support on an API server."""
 
 import base64
+import json
 import shutil
 import tarfile
 
 import pytest
+import yaml
 
-from builders import annotated, config, deployment, make, namespace, secret, within
+from builders import annotated, config, deployment, job, make, namespace, secret, within
 from charts import SHOW_VALUES, archive, chart, config_map
 from harness import INCIDENTS, to_yaml
 from scenario import assert_waiting, await_object, finish_rollout, on_terminal, set_status
@@ -262,6 +264,82 @@ def test_charts_get_their_values_in_the_order_of_weights(refit, release):
     assert result.documents[2]["values"] == {"deep": {"a": 1, "b": 2}, "flat": {"b": 2}}
 
 
+def test_a_setting_whose_template_fails_is_empty(refit, release):
+    spec = items({"name": "project", "default": 'repl{{ fromJson (LicenseFieldValue "account") | dig "id" "" }}'})
+    folder = release(spec, shows(project='ConfigOption "project"'))
+    assert refit("render", folder).documents[0]["data"] == {"project": ""}
+    result = refit.json("check", folder)
+    assert (result.rules("warning"), result.rules("note")) == (["syntax"], ["required-setting"])
+    assert "reads account" in result.findings(severity="note")[0]["message"]
+    refit("check", release(items({"name": "typo", "default": "repl{{ Nope }}"}), config("a")), code=1)
+
+
+def test_a_default_password_does_not_garble_messages(refit, release):
+    spec = items({"name": "web", "type": "password", "default": "admin"}, {"name": "admin_mail", "required": True})
+    assert refit.json("check", release(spec), code=1).findings()[0]["field"] == "admin_mail"
+
+
+def test_charts_are_told_of_the_license(refit, release, write, tmp_path):
+    sdk = {"sdk.yaml": config_map("sdk", license="{{ .Values.license | toJson }}")}
+    login = config_map(
+        login="{{ .Values.global.replicated.dockerconfigjson | b64dec | toJson }}",
+        seats='{{ dig "seats" "value" 0 .Values.global.replicated.licenseFields | quote }}',
+    )
+    folder = release(helm_chart("web"))
+    chart(chart(folder / "web", {"login.yaml": login}) / "charts" / "replicated", sdk)
+    terms = kots("License", licenseID="license-id", entitlements={"seats": {"value": 5}})
+    *_, sdk, shown = refit("render", folder, "--license", write("license.yaml", terms)).documents
+    assert shown["data"]["seats"] == "5"
+    assert set(json.loads(shown["data"]["login"])["auths"]) == {"proxy.replicated.com", "registry.replicated.com"}
+    assert yaml.safe_load(sdk["data"]["license"])["spec"] == terms["spec"]
+    assert refit.json("check", folder).rules() == ["required-setting"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "name", "direct", "registry"),
+    [
+        ([], "proxy.replicated.com/proxy/shop/a.example/b/c:1", "a.example/b/c:1", "proxy.replicated.com/proxy/shop/d"),
+        (["--local-registry=site.example"], "site.example/b/c:1", "site.example/b/c:1", "site.example"),
+    ],
+)
+def test_image_functions_read_the_chart_of_their_document(refit, release, flags, name, direct, registry):
+    values = {
+        "name": 'repl{{ ReplicatedImageName (HelmValue ".deep.image") }}',
+        "direct": 'repl{{ ReplicatedImageName (HelmValue ".deep.image") true }}',
+        "registry": 'repl{{ ReplicatedImageRegistry "d" }}',
+    }
+    folder = release(to_yaml(helm_chart("empty"), helm_chart("web", values=values)), charts={"empty": {}})
+    source = chart(folder / "web", {"values.yaml": SHOW_VALUES})
+    (source / "values.yaml").write_text("deep: {image: a.example/b/c:1}")
+    shown = refit("render", folder, "--name=shop", *flags).documents[0]["values"]
+    assert [shown[key] for key in values] == [name, direct, registry]
+
+
+def test_newer_troubleshoot_documents_are_listed_as_not_run(refit, release):
+    text = "apiVersion: troubleshoot.sh/v1beta3\nkind: Preflight\nspec:\n  a: 1\n  {{- if .Values.b }}\n  c: 2\n"
+    (note,) = refit.json("check", release(to_yaml(text, config("a")))).findings()
+    assert note["evidence"][0].endswith("troubleshoot.sh/v1beta3 is not read")
+
+
+def test_templates_in_the_output_of_an_old_chart_are_refused(refit, release):
+    charts = {"web": {"a.yaml": config_map(a="'{{ print \"repl{{ Namespace }}\" }}'")}}
+    assert "puts out KOTS templates" in refit("check", release(helm_chart("web", "v1beta1"), charts=charts), code=1).out
+
+
+def test_a_pack_carries_chart_folders_and_no_settings(refit, release, given, tmp_path):
+    folder = release(items({"name": "host"}), helm_chart("web", values={"host": 'repl{{ ConfigOption "host" }}'}))
+    chart(
+        folder / "web",
+        {
+            "_name.tpl": '{{ define "name" }}{{ .Values.host }}{{ end }}',
+            "a.yaml": config_map(host='{{ include "name" . }}'),
+        },
+    )
+    refit("pack", folder, "--to", tmp_path / "app.pack", *given(host="vendor"))
+    shutil.rmtree(folder)
+    assert refit("render", tmp_path / "app.pack", *given(host="site")).documents[0]["data"] == {"host": "site"}
+
+
 def test_saved_forms_give_the_same(refit, tmp_path):
     flags = ["--config-values", INCIDENT / "config-values.yaml"]
     expected = refit("render", INCIDENT / "release", *flags).out
@@ -319,6 +397,21 @@ def test_generated_values_outlive_upgrades(refit, api, release, given):
     assert applied(2) == moved
     refit("rollback", "app", "1")
     assert api.get("configmap/shown")["data"] == first
+
+
+def test_a_job_that_kots_would_delete_runs_for_each_version(refit, api, release):
+    def version(number):
+        repeating = annotated(job("migrate"), {"kots.io/hook-delete-policy": "hook-succeeded"})
+        return release(repeating, job("once"), config("a", version=str(number)))
+
+    refit("apply", "app", version(1), "--no-wait")
+    moment = "2020-01-01T00:00:00Z"
+    done = [{"type": name, "status": "True"} for name in ("SuccessCriteriaMet", "Complete")]
+    for name in ("migrate", "once"):
+        set_status(api, f"job/{name}", succeeded=1, startTime=moment, completionTime=moment, conditions=done)
+    assert set(refit.json("plan", "app", version(1)).actions.values()) == {"unchanged"}
+    actions = refit.json("plan", "app", version(2)).actions
+    assert (actions["Job/migrate"], actions["Job/once"]) == ("replace", "unchanged")
 
 
 def test_charts_start_once_the_manifests_are_written(refit, api, release, write, helm4):
@@ -405,7 +498,8 @@ def test_preflights_run_in_plan(refit, api, release):
         "v1", "Node", api.namespace, spec={"providerID": "gce://a"}, status={"capacity": {"memory": "8Gi", "cpu": "4"}}
     )
     node["metadata"]["labels"] = label
-    api.apply(node, secret("login", user="a"), deployment("db"))
+    pull = secret("pull", **{".dockerconfigjson": '{"auths": {"a.example": {}}}'})
+    api.apply(node, secret("login", user="a"), pull, deployment("db"))
     own = {"selector": {"matchLabel": label}}
     analyzers = [
         check("clusterVersion", "old", "< 1.20.0"),
@@ -418,6 +512,8 @@ def test_preflights_run_in_plan(refit, api, release):
         check("customResourceDefinition", "!crd", customResourceDefinitionName="absents.example.com"),
         check("secret", "user", secretName="login", namespace="repl{{ Namespace }}", key="user"),
         check("secret", "!password", secretName="login", key="password"),
+        check("imagePullSecret", "pull", registryName="a.example"),
+        check("imagePullSecret", "!pull", registryName="b.example"),
         check("deploymentStatus", "!db", "< 1", name="db"),
         check("postgres", "reachable", "connected == false"),
         check("clusterVersion", "excluded", exclude=True),
@@ -439,14 +535,14 @@ def test_preflights_run_in_plan(refit, api, release):
         refit("plan", "app", folder, "--allow", "preflight")
     finally:
         api.kubectl("delete", f"node/{api.namespace}")
-    expected = ["!count", "!cores", "!class", "!crd", "!password", "!db", "!chart", "!new", "!gke"]
+    expected = ["!count", "!cores", "!class", "!crd", "!password", "!pull", "!db", "!chart", "!new", "!gke"]
     assert {finding["message"] for finding in unmet} == {f"{name}: unmet" for name in expected}
     assert [finding["message"] for finding in unmet if finding["severity"] == "warning"] == [
         "!new: unmet",
         "!gke: unmet",
     ]
     assert note["evidence"] == ['postgres "reachable": refit does not have this analyzer']
-    assert "13 of the release's preflight checks were not run" in refit("check", folder).out
+    assert "15 of the release's preflight checks were not run" in refit("check", folder).out
 
 
 def test_support_honours_collectors_and_redactors(refit, pods, release, tmp_path):

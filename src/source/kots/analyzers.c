@@ -1,6 +1,7 @@
 // The analyzers of troubleshoot.sh that need only API reads. The first outcome whose `when` holds decides.
 #include "source/kots/application.h"
 
+#include "base/codec.h"
 #include "base/semver_range.h"
 #include "kube/quantity.h"
 #include "kube/selector.h"
@@ -244,17 +245,33 @@ static const Analyzer ANALYZERS[] = {
      "CustomResourceDefinition", "customResourceDefinitionName"},
     {"secret", "Secret", "v1", "Secret", "secretName"},
     {"configMap", "ConfigMap", "v1", "ConfigMap", "configMapName"},
+    {"imagePullSecret", "Image pull secret", "v1", "Secret"},
     {"ingress", "Ingress", "networking.k8s.io/v1", "Ingress", "ingressName"},
 };
 
+static bool logs_in_to(Arena *arena, const Value *secret, Text registry) {
+    Text config = {0};
+    Error ignored;
+    base64_decode(arena, value_text(value_get(value_at(secret, "data"), TEXT(".dockerconfigjson"))), &config);
+    return value_get(value_at(json_parse(arena, config, &ignored), "auths"), registry) != NULL;
+}
+
+// Whether an item of a list is the pull secret or the storage class that is asked for.
+static bool is_sought(const Analysis *analysis, const Value *item) {
+    Text registry = value_text_at(analysis->spec, "registryName");
+    Text class = value_text_at(analysis->spec, "storageClassName");
+    if (registry.length) {
+        return logs_in_to(analysis->arena, item, registry);
+    }
+    return class.length
+               ? text_equal(value_text_at(item, "metadata.name"), class)
+               : text_is(object_annotation(item, "storageclass.kubernetes.io/is-default-class"), "true");
+}
+
 static bool exists(const Analysis *analysis) {
     Text key = value_text_at(analysis->spec, "key");
-    Text class = value_text_at(analysis->spec, "storageClassName");
     for (size_t index = 0; index < value_length(analysis->found); index++) {
-        const Value *item = analysis->found->items[index];
-        if (class.length
-                ? text_equal(value_text_at(item, "metadata.name"), class)
-                : text_is(object_annotation(item, "storageclass.kubernetes.io/is-default-class"), "true")) {
+        if (is_sought(analysis, analysis->found->items[index])) {
             return true;
         }
     }

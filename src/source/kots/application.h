@@ -27,12 +27,18 @@ typedef struct Application {
     // What is kept in the record, as `head->config`, and what the last revision kept (may be NULL):
     //   values     each item's {value, filename, repeatableItem}
     //   generated  the results of random functions, by a digest of the call
-    //   license    its spec
+    //   license    its spec, and `licenseApiVersion`
     //   site       see KotsOptions
     //   version    {versionLabel, updateCursor, channelName, ...}, and our `sequence` and `digest`
+    //   timeout    the longest that a HelmChart asks for, in milliseconds
     // and those that kube/release.h names.
     Value *state;
     const Value *earlier;
+
+    VECTOR(Chart *) charts; // read when the first is asked for
+    Texts chart_remarks;    // what each archive turned out to be
+    Texts checks_not_run;
+    Table unlicensed; // the fields that were read with no license
 
     Table items;      // of the Config, by name
     size_t resolving; // items that wait for others
@@ -41,6 +47,7 @@ typedef struct Application {
     Table key_pairs;  // of the TLS functions, by name
     Lookups lookups;
     size_t memory_start;
+    bool failed_to_run; // the last template that failed did parse
     bool wants_pull_secret;
 } Application;
 
@@ -48,11 +55,14 @@ typedef struct Application {
 bool kots_is_release(const SourceRequest *request);
 bool kots_read_files(Application *application, Error *error);
 
-// documents.c. Takes a file's fixed documents out of it, and gives what is left to render, or NULL.
+// documents.c. Takes the documents that KOTS does not render out of a file, and gives the rest, or NULL.
 const SourceFile *kots_take_fixed(Application *application, const SourceFile *file);
 
 // Repeats documents and list items for each value of a repeatable item.
 const SourceFile *kots_expand(Application *application, const SourceFile *file);
+
+// The chart that the HelmChart around this line names, before it is rendered.
+Text kots_chart_named_at(Location place);
 
 // Whether the text has a line that starts with an apiVersion of KOTS.
 bool kots_has_own_document(Text content);
@@ -77,9 +87,15 @@ Finding *kots_fault(Application *application, const char *rule, const Value *nod
 // repeat.c. The documents that stand for this one, or false if no item repeats it.
 bool kots_repeat(Application *application, Value *document, Values *copies);
 
-// render.c. Both passes. These give NULL and the empty Text after a finding.
+// render.c
+bool kots_has_template(Text text);
+
+// Both passes. These give NULL and the empty Text after a finding.
 const SourceFile *kots_render(Application *application, Text place, const SourceFile *file);
 Text kots_render_field(Application *application, Text place, const Value *field);
+
+// For an item's value or default, which KOTS takes as empty where its template fails to run.
+Text kots_render_setting(Application *application, Text place, const Value *field);
 
 // The passes of repeatable items: [[repl .item ]] is the name of one of its values.
 Text kots_render_repeated(Application *application, const Value *field, Text text, Text item, Text name);
@@ -108,6 +124,9 @@ Values kots_items(const Application *application);
 void kots_add_file(Application *application, const SourceFile *file);
 void kots_add_surroundings(Application *application, const Releases *charts);
 
+// archives.c. NULL if the release does not hold it. An empty version stands for any.
+Chart *kots_chart(Application *application, Text name, Text version);
+
 // charts.c
 bool kots_load_charts(Application *application, Releases *charts, Error *error);
 
@@ -127,10 +146,24 @@ void kots_use_troubleshoot_specs(Application *application, const Releases *chart
 // analyzers.c. False, with the reason in `error`, if it was not run.
 bool kots_analyze(Application *application, Text kind, const Value *spec, Error *error);
 
-// context_functions.c
+// license.c. Empty where there is no license, or no such field.
+Text kots_license_field(const Application *application, Text name);
+
+// The same for a template, so that kots_report_missing_license can name what was missed.
+Text kots_license_use(Application *application, Text name);
+void kots_report_missing_license(const Application *application);
+
 Text kots_pull_secret_name(const Application *application);
-Text kots_docker_config(const Application *application);
+Text kots_proxy_domain(const Application *application);
+Text kots_registry_domain(const Application *application);
+
+// A .dockerconfigjson in base64.
+Text kots_docker_config(const Application *application, bool with_login);
+
+// The chart as the vendor's registry would serve it, with the license among its defaults.
+Chart *kots_license_chart(Application *application, Chart *chart);
 
 extern const TemplateFunction kots_static_functions[];
 extern const TemplateFunction kots_context_functions[];
+extern const TemplateFunction kots_image_functions[];
 extern const TemplateFunction kots_generators[];

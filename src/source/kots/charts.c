@@ -1,11 +1,9 @@
 // Each HelmChart becomes a release of the Helm source.
 #include "source/kots/application.h"
 
-#include "base/archive.h"
+#include "base/clock.h"
 #include "source/helm/coalesce.h"
 #include "source/helm/helm.h"
-
-typedef VECTOR(Chart *) Charts;
 
 static Text release_name(const Value *document) {
     Text name = text_or(value_text_at(document, "spec.releaseName"),
@@ -98,7 +96,15 @@ static Value *merged_values(Application *application, const Value *spec) {
     return values;
 }
 
-// Waiting and timeouts are for the command line to settle, so those flags change nothing here.
+static void wish_for_time(Application *application, Text duration) {
+    Milliseconds wanted = 0;
+    if (duration_parse(duration, &wanted) && wanted > value_integer_at(application->state, "timeout", 0)) {
+        value_set(application->arena, application->state, "timeout",
+                  value_new_integer(application->arena, wanted));
+    }
+}
+
+// refit always waits, installs and makes namespaces, so those flags change nothing here.
 static void read_flags(Application *application, const Value *flags, ChartOptions *options) {
     static const char *const settings[] = {"--set-json", "--set", "--set-string"};
     for (size_t index = 0; index < value_length(flags); index++) {
@@ -115,6 +121,9 @@ static void read_flags(Application *application, const Value *flags, ChartOption
                 VECTOR_PUSH(application->arena, &options->settings[form], argument);
             }
         }
+        if (text_is(flag, "--timeout")) {
+            wish_for_time(application, argument);
+        }
         bool on = !text_is(argument, "false");
         options->skip_crds |= on && text_is(flag, "--skip-crds");
         options->no_hooks |= on && text_is(flag, "--no-hooks");
@@ -122,7 +131,8 @@ static void read_flags(Application *application, const Value *flags, ChartOption
         if (text_starts_with(flag, TEXT("-")) &&
             !text_among(
                 flag, "--set --set-string --set-json --skip-crds --no-hooks --skip-schema-validation --wait "
-                      "--wait-for-jobs --create-namespace --install --debug --reset-values")) {
+                      "--wait-for-jobs --create-namespace --install --debug --reset-values --timeout "
+                      "--history-max --description")) {
             findings_add(
                 application->findings, "syntax", SEVERITY_NOTE,
                 "the Helm flag %.*s is not taken from a HelmChart; give it to refit apply if you want it",
@@ -132,68 +142,26 @@ static void read_flags(Application *application, const Value *flags, ChartOption
     }
 }
 
-// KOTS also takes an archive whose paths start with "./CHART/", which Helm does not.
-static Chart *read_chart(Arena *arena, const SourceFile *file, size_t *budget, Error *error) {
-    if (!file->content.length) {
-        return chart_from_folder(arena, file->path, false, budget, error);
+static Chart *find_chart(Application *application, const Value *document) {
+    const Value *named = value_at(document, "spec.chart");
+    Text name = value_text_at(named, "name");
+    Text version = kots_scalar(application->arena, value_at(named, "chartVersion"));
+    Chart *chart = kots_chart(application, name, version);
+    if (!chart) {
+        Finding *finding =
+            kots_fault(application, "syntax", named, "the release does not hold the chart %.*s %.*s",
+                       TEXT_ARG(name), TEXT_ARG(version));
+        finding->evidence = application->chart_remarks;
+        finding_set_fix(finding, "put its archive into the release, or correct the name and chartVersion");
+    } else if (!version.length) {
+        Finding *finding =
+            findings_add(application->findings, "syntax", SEVERITY_WARNING,
+                         "the HelmChart of %.*s has no chartVersion, which KOTS needs", TEXT_ARG(name));
+        finding->location = value_location(named);
+        finding_set_fix(finding, "add chartVersion: %.*s",
+                        TEXT_ARG(value_text_at(chart->metadata, "version")));
     }
-    size_t spare = *budget;
-    Chart *chart = chart_from_archive(arena, file->path, file->content, budget, error);
-    ArchiveEntries entries = {0};
-    Error ignored;
-    Text repacked;
-    if (chart || !archive_read(arena, file->content, &spare, &entries, &ignored)) {
-        return chart;
-    }
-    for (size_t index = 0; index < entries.count; index++) {
-        entries.items[index].path = text_without_prefix(entries.items[index].path, TEXT("./"));
-    }
-    return archive_write(arena, &entries, &repacked, &ignored)
-               ? chart_from_archive(arena, file->path, repacked, budget, &ignored)
-               : NULL;
-}
-
-// A release may hold other archives, so one that is no chart matters only if a chart is then missing.
-static Charts read_charts(Application *application, Texts *remarks) {
-    Arena *arena = application->arena;
-    Charts charts = {0};
-    size_t budget = LIMIT_VALUES_BYTES;
-    for (size_t index = 0; index < application->archives.count; index++) {
-        const SourceFile *file = application->archives.items[index].source;
-        size_t allowed = budget < LIMIT_CHART_BYTES ? budget : LIMIT_CHART_BYTES;
-        size_t left = allowed;
-        Error error;
-        Chart *chart = read_chart(arena, file, &left, &error);
-        budget -= allowed - left;
-        if (chart) {
-            VECTOR_PUSH(arena, &charts, chart);
-        }
-        VECTOR_PUSH(
-            arena, remarks,
-            chart ? text_format(arena, "%.*s is %.*s %.*s", TEXT_ARG(file->path), TEXT_ARG(chart_name(chart)),
-                                TEXT_ARG(value_text_at(chart->metadata, "version")))
-                  : text_format(arena, "%.*s cannot be read: %s", TEXT_ARG(file->path), error.message));
-    }
-    return charts;
-}
-
-static Chart *find_chart(Application *application, const Charts *charts, const Texts *remarks,
-                         const Value *document) {
-    Text name = value_text_at(document, "spec.chart.name");
-    Text version = kots_scalar(application->arena, value_at(document, "spec.chart.chartVersion"));
-    for (size_t index = 0; index < charts->count; index++) {
-        Chart *chart = charts->items[index];
-        if (text_equal(chart_name(chart), name) &&
-            text_equal(value_text_at(chart->metadata, "version"), version)) {
-            return chart;
-        }
-    }
-    Finding *finding =
-        kots_fault(application, "syntax", value_at(document, "spec.chart"),
-                   "the release does not hold the chart %.*s %.*s", TEXT_ARG(name), TEXT_ARG(version));
-    finding->evidence = *remarks;
-    finding_set_fix(finding, "put its archive into the release, or correct the name and chartVersion");
-    return NULL;
+    return chart;
 }
 
 static bool find_previous(const Application *application, SourceRequest *request, Error *error) {
@@ -226,7 +194,7 @@ static bool load_chart(Application *application, const Value *document, Chart *c
                        Error *error) {
     const ChartOptions *outer = application->request->chart;
     ChartOptions *options = ARENA_NEW(application->arena, ChartOptions);
-    *options = (ChartOptions){.loaded = chart,
+    *options = (ChartOptions){.loaded = kots_license_chart(application, chart),
                               .values = merged_values(application, value_at(document, "spec")),
                               .carry_over = CARRY_NOTHING,
                               .print_only = outer && outer->print_only};
@@ -252,8 +220,16 @@ static bool load_chart(Application *application, const Value *document, Chart *c
         !helm_source.load(application->arena, &request, releases, application->findings, error)) {
         return error_wrap(error, "the chart %.*s", TEXT_ARG(request.name));
     }
+    Release *release = releases->items[releases->count - 1];
     if (options->no_hooks) {
-        drop_hooks(&releases->items[releases->count - 1]->objects);
+        drop_hooks(&release->objects);
+    }
+    if (is_old_form(document) && kots_has_template(text_or(release->manifest, release->rendered))) {
+        finding_set_fix(
+            kots_fault(application, "syntax", document,
+                       "the chart %.*s puts out KOTS templates, which refit does not render there",
+                       TEXT_ARG(request.name)),
+            "move them into the HelmChart's values");
     }
     return true;
 }
@@ -269,8 +245,6 @@ bool kots_load_charts(Application *application, Releases *charts, Error *error) 
         }
     }
     VECTOR_SORT(&documents, compare_documents);
-    Texts remarks = {0};
-    Charts available = documents.count ? read_charts(application, &remarks) : (Charts){0};
     Texts lighter = {0};
     for (size_t index = 0; index < documents.count; index++) {
         const Value *document = documents.items[index];
@@ -280,7 +254,7 @@ bool kots_load_charts(Application *application, Releases *charts, Error *error) 
             VECTOR_PUSH(arena, &lighter, name);
         }
         size_t count = charts->count;
-        Chart *chart = find_chart(application, &available, &remarks, document);
+        Chart *chart = find_chart(application, document);
         if (chart && !load_chart(application, document, chart, charts, error)) {
             return false;
         }

@@ -31,11 +31,16 @@ Values kots_items(const Application *application) {
                         "spec.groups[*].items[*]");
 }
 
+static Text place_of(const Application *application, const Item *item) {
+    return text_format(application->arena, "item %.*s", TEXT_ARG(item->name));
+}
+
 static Text render(Application *application, Item *item, const Value *field) {
-    size_t faults = application->findings->count;
-    Text text = kots_render_field(application,
-                                  text_format(application->arena, "item %.*s", TEXT_ARG(item->name)), field);
-    item->failed |= application->findings->count > faults;
+    size_t before = application->findings->count;
+    Text text = kots_render_setting(application, place_of(application, item), field);
+    for (size_t index = before; index < application->findings->count; index++) {
+        item->failed |= application->findings->items[index]->severity == SEVERITY_ERROR;
+    }
     return text;
 }
 
@@ -48,14 +53,15 @@ static bool is_editable(const Item *item) {
            has_type(item, "text textarea password file bool select select_one select_many radio dropdown");
 }
 
-static bool holds(Application *application, Item *item, const Value *condition) {
+static bool holds(Application *application, const Item *item, const Value *condition) {
     bool truth = true;
-    kots_boolean(value_new_string(application->arena, render(application, item, condition)), &truth);
+    Text answer = kots_render_field(application, place_of(application, item), condition);
+    kots_boolean(value_new_string(application->arena, answer), &truth);
     return truth;
 }
 
 // Whether a user would be shown it.
-static bool is_shown(Application *application, Item *item) {
+static bool is_shown(Application *application, const Item *item) {
     return !value_true_at(item->spec, "hidden") && holds(application, item, value_at(item->group, "when")) &&
            holds(application, item, value_at(item->spec, "when"));
 }
@@ -183,7 +189,7 @@ static void refuse(Application *application, const Item *item, const char *rule,
     finding_set_fix(finding, "give it another value with --config-values FILE");
 }
 
-static void validate(Application *application, Item *item) {
+static void validate(Application *application, const Item *item) {
     const Value *rule = value_at(item->spec, "validation.regex");
     Text value = item->option.value;
     if (!value.length || !is_editable(item) || !is_shown(application, item)) {
@@ -267,7 +273,8 @@ void kots_resolve_config(Application *application) {
         Item *item = items->entries[index].value;
         Text value = kots_option(application, item->name).value;
         validate(application, item);
-        if (has_type(item, "password") && value.length) {
+        // A default such as "admin" is no secret, and hiding that word would garble every message.
+        if (has_type(item, "password") && !text_equal(value, value_text(item->fallback))) {
             kots_hide(application, value);
         }
     }

@@ -2,7 +2,6 @@
 #include "source/kots/application.h"
 
 #include "base/codec.h"
-#include "base/file.h"
 #include "source/helm/capabilities.h"
 
 // What templates are told: recent enough for any test of a minimum.
@@ -53,36 +52,8 @@ static Value *run_option_equals(TemplateCall *call) {
                             text_equal(option.value, call->arguments[1]->text) == call->function->variant);
 }
 
-static Text license_field(const Application *application, Text name) {
-    const Value *license = value_at(application->state, "license");
-    name = text_is(name, "licenseId") ? TEXT("licenseID") : name;
-    name = text_is(name, "IsDisasterRecoverySupported") ? TEXT("isDisasterRecoverySupported") : name;
-    bool is_switch =
-        text_among(name, "isAirgapSupported isDisasterRecoverySupported isEmbeddedClusterDownloadEnabled "
-                         "isEmbeddedClusterMultiNodeEnabled isGeoaxisSupported isGitOpsSupported "
-                         "isIdentityServiceSupported isSemverRequired isSnapshotSupported "
-                         "isSupportBundleUploadSupported");
-    bool is_own =
-        is_switch ||
-        text_among(name, "appSlug channelID channelName customerEmail customerName endpoint licenseID "
-                         "licenseSequence licenseType replicatedProxyDomain signature");
-    const Value *value = is_own ? value_get(license, name)
-                                : value_at(value_get(value_at(license, "entitlements"), name), "value");
-    if (value_is(value, VALUE_BOOLEAN) || (license && is_switch)) {
-        return value_true_at(value, "") ? TEXT("true") : TEXT("false");
-    }
-    Text text = kots_scalar(application->arena, value);
-    if (text_is(name, "signature")) {
-        base64_decode(application->arena, text, &text);
-    }
-    if (license && text_among(name, "endpoint licenseSequence")) {
-        return text_or(text, text_is(name, "endpoint") ? TEXT("https://replicated.app") : TEXT("0"));
-    }
-    return text;
-}
-
 static Value *run_license_field(TemplateCall *call) {
-    return string(call, license_field(call->context, call->arguments[0]->text));
+    return string(call, kots_license_use(call->context, call->arguments[0]->text));
 }
 
 static Text fact(const Application *application, Fact which) {
@@ -97,7 +68,7 @@ static Text fact(const Application *application, Fact which) {
                                         "site.no-proxy",
                                         "site.local-registry"};
     Text text = kots_scalar(application->arena, value_at(application->state, paths[which]));
-    return which == CHANNEL_NAME ? text_or(text, license_field(application, TEXT("channelName"))) : text;
+    return which == CHANNEL_NAME ? text_or(text, kots_license_field(application, TEXT("channelName"))) : text;
 }
 
 static Value *run_fact(TemplateCall *call) {
@@ -124,42 +95,14 @@ static Value *run_kots_version(TemplateCall *call) {
     return string(call, TEXT(KOTS_VERSION));
 }
 
-// The license's ID is the password of the vendor's registries.
-Text kots_docker_config(const Application *application) {
-    Arena *arena = application->arena;
-    Text identifier = license_field(application, TEXT("licenseID"));
-    if (!identifier.length) {
-        return (Text){0};
-    }
-    Value *login = value_new_map(arena);
-    value_set_text(arena, login, "auth",
-                   base64_encode(arena, text_format(arena, "LICENSE_ID:%.*s", TEXT_ARG(identifier))));
-    Text proxy =
-        text_or(fact(application, PROXY_DOMAIN), license_field(application, TEXT("replicatedProxyDomain")));
-    Value *config = value_new_map(arena);
-    Value *logins = value_ensure_map(arena, config, "auths");
-    value_put(arena, logins, text_or(proxy, TEXT("proxy.replicated.com")), login);
-    value_put(arena, logins, text_or(fact(application, REGISTRY_DOMAIN), TEXT("registry.replicated.com")),
-              login);
-    Buffer json = {.arena = arena};
-    json_write(&json, config, (JsonStyle){.sort_keys = true});
-    return base64_encode(arena, buffer_text(&json));
+static Value *run_license_login(TemplateCall *call) {
+    bool is_licensed = kots_license_use(call->context, TEXT("licenseID")).length;
+    return string(call, is_licensed ? kots_docker_config(call->context, true) : TEXT(""));
 }
 
-// The variant says whether it is for a local registry, if there is one. refit has no login to give for that.
-static Value *run_docker_config(TemplateCall *call) {
-    Text config = call->function->variant && fact(call->context, LOCAL_REGISTRY).length
-                      ? (Text){0}
-                      : kots_docker_config(call->context);
-    return string(call, config.length || !call->function->variant
-                            ? config
-                            : base64_encode(call->arena, TEXT("{\"auths\":{}}")));
-}
-
-Text kots_pull_secret_name(const Application *application) {
-    Text slug = text_or(license_field(application, TEXT("appSlug")),
-                        text_or(application->request->name, TEXT("app")));
-    return text_format(application->arena, "%.*s-registry", TEXT_ARG(slug));
+// refit has no login to give for a local registry.
+static Value *run_registry_login(TemplateCall *call) {
+    return string(call, kots_docker_config(call->context, !fact(call->context, LOCAL_REGISTRY).length));
 }
 
 static Value *run_pull_secret_name(TemplateCall *call) {
@@ -176,13 +119,6 @@ static Value *run_registry_part(TemplateCall *call) {
     Text parts[3];
     text_cut(fact(call->context, LOCAL_REGISTRY), TEXT("/"), &parts[FIRST], &parts[SECOND]);
     return string(call, parts[call->function->variant]);
-}
-
-// A local registry holds every image under its last name alone.
-static Value *run_local_image(TemplateCall *call) {
-    Text registry = fact(call->context, LOCAL_REGISTRY);
-    Text image = call->arguments[0]->text;
-    return string(call, registry.length ? path_join(call->arena, registry, path_name(image)) : image);
 }
 
 // With no cluster it is the version that charts are given.
@@ -235,7 +171,7 @@ const TemplateFunction kots_context_functions[] = {
     {"ConfigOptionEquals", "ss", run_option_equals, true},
     {"ConfigOptionNotEquals", "ss", run_option_equals, false},
     {"LicenseFieldValue", "s", run_license_field},
-    {"LicenseDockerCfg", "", run_docker_config, false},
+    {"LicenseDockerCfg", "", run_license_login},
     {"Cursor", "", run_fact, CURSOR},
     {"ChannelName", "", run_fact, CHANNEL_NAME},
     {"VersionLabel", "", run_fact, VERSION_LABEL},
@@ -254,8 +190,7 @@ const TemplateFunction kots_context_functions[] = {
     {"LocalRegistryAddress", "", run_fact, LOCAL_REGISTRY},
     {"LocalRegistryHost", "", run_registry_part, FIRST},
     {"LocalRegistryNamespace", "", run_registry_part, SECOND},
-    {"LocalImageName", "s", run_local_image},
-    {"LocalRegistryImagePullSecret", "", run_docker_config, true},
+    {"LocalRegistryImagePullSecret", "", run_registry_login},
     {"ImagePullSecretName", "", run_pull_secret_name},
     {"KubernetesVersion", "", run_kubernetes_version, WHOLE},
     {"KubernetesMajorVersion", "", run_kubernetes_version, FIRST},

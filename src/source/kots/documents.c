@@ -146,14 +146,43 @@ static Value *parse_piece(Arena *arena, const SourceFile *file, Piece piece, Err
                             error);
 }
 
+Text kots_chart_named_at(Location place) {
+    Text rest = place.file->content;
+    uint32_t next_line = 1;
+    Piece piece = {0};
+    while (next_line <= place.line && next_piece(&rest, &next_line, &piece)) {
+    }
+    bool in_chart = false;
+    for (Text line; text_next(&piece.text, '\n', &line);) {
+        Text name = word_after(text_trim(line), TEXT("name:"));
+        if (in_chart && name.length) {
+            return name;
+        }
+        in_chart |= text_starts_with(text_trim(line), TEXT("chart:"));
+    }
+    return (Text){0};
+}
+
+// These are Helm templates, for other installers. KOTS leaves them out too.
+static bool has_newer_troubleshoot_document(Text content) {
+    return text_contains(content, TEXT("/v1beta3")) &&
+           top_word(content, TEXT("apiVersion:"), "troubleshoot.sh/v1beta3").length;
+}
+
 const SourceFile *kots_take_fixed(Application *application, const SourceFile *file) {
-    if (!kots_has_own_document(file->content)) {
+    if (!kots_has_own_document(file->content) && !has_newer_troubleshoot_document(file->content)) {
         return file;
     }
     Patchwork *left = new_patchwork(application->arena, file);
     Text rest = file->content;
     uint32_t line = 1;
     for (Piece piece; next_piece(&rest, &line, &piece);) {
+        if (has_newer_troubleshoot_document(piece.text)) {
+            VECTOR_PUSH(application->arena, &application->checks_not_run,
+                        text_format(application->arena, "%.*s:%u: troubleshoot.sh/v1beta3 is not read",
+                                    TEXT_ARG(file->path), piece.line));
+            continue;
+        }
         if (!kots_has_own_document(piece.text) ||
             !top_word(piece.text, TEXT("kind:"),
                       "Config ConfigValues License Installation Airgap IdentityConfig")

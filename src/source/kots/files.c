@@ -115,9 +115,7 @@ static bool holds_release(const Listing *listing, bool templates_count) {
         if (text_is(path_name(file.name), "Chart.yaml")) {
             return false;
         }
-        found = found || kots_has_own_document(content) ||
-                (templates_count &&
-                 (text_contains(content, TEXT("{{repl")) || text_contains(content, TEXT("repl{{"))));
+        found = found || kots_has_own_document(content) || (templates_count && kots_has_template(content));
     }
     return found;
 }

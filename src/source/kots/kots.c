@@ -50,6 +50,7 @@ static bool load(Arena *arena, const SourceRequest *request, Releases *releases,
                                .state = value_new_map(arena),
                                .items = empty,
                                .calls = empty,
+                               .unlicensed = empty,
                                .key_pairs = empty,
                                .lookups = {request, empty}};
     application.head->config = application.state;
@@ -58,6 +59,7 @@ static bool load(Arena *arena, const SourceRequest *request, Releases *releases,
     if (!read_application(&application, &charts, error)) {
         return false;
     }
+    kots_report_missing_license(&application);
     for (size_t index = 0; index < charts.count; index++) {
         VECTOR_PUSH(arena, releases, charts.items[index]);
     }

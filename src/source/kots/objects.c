@@ -36,6 +36,19 @@ static void quote_annotations(Arena *arena, Value *document) {
     }
 }
 
+// KOTS deletes such a Job once it is over, so that it runs again for each version. refit keeps it, with its
+// logs, and replaces it when the sequence moves.
+static void mark_repeating_job(const Application *application, Value *document) {
+    Arena *arena = application->arena;
+    if (kots_is_kind(document, "batch", "Job") && value_is(value_at(document, "spec.template"), VALUE_MAP) &&
+        text_contains(value_text(annotation(document, "kots.io/hook-delete-policy")),
+                      TEXT("hook-succeeded"))) {
+        value_set_text(arena, value_ensure_map(arena, document, "spec.template.metadata.annotations"),
+                       "kots.io/app-sequence",
+                       json_text(arena, value_at(application->state, "version.sequence")));
+    }
+}
+
 static void add_document(Application *application, Value *document) {
     bool is_object = value_at(document, "apiVersion") || value_at(document, "kind");
     if (!is_object || kots_is_kind(document, "kustomize.config.k8s.io", "Kustomization")) {
@@ -47,6 +60,7 @@ static void add_document(Application *application, Value *document) {
         VECTOR_PUSH(application->arena, &application->rendered, document);
     } else if (!is_excluded(application, document)) {
         quote_annotations(application->arena, document);
+        mark_repeating_job(application, document);
         release_add_document(application->head, document, application->findings);
     }
 }
@@ -128,7 +142,8 @@ static void add_namespaces(Application *application, const Releases *charts, con
     Texts names = value_texts(arena, value_at(spec, "additionalNamespaces"));
     bool pulls_from_vendor =
         application->wants_pull_secret && !value_text_at(application->state, "site.local-registry").length;
-    Text config = pulls_from_vendor ? kots_docker_config(application) : (Text){0};
+    bool is_licensed = kots_license_field(application, TEXT("licenseID")).length;
+    Text config = pulls_from_vendor && is_licensed ? kots_docker_config(application, true) : (Text){0};
     for (size_t index = 0; config.length && index <= charts->count; index++) {
         VECTOR_PUSH(arena, &names,
                     index < charts->count ? charts->items[index]->namespace : application->head->namespace);

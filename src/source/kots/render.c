@@ -12,6 +12,10 @@ typedef struct Passes {
 static const Passes MAIN = {{"{{repl", "repl{{"}, "}}"};
 static const Passes REPEATING = {{"[[repl", "repl[["}, "]]"};
 
+bool kots_has_template(Text text) {
+    return text_contains(text, text_of(MAIN.openings[0])) || text_contains(text, text_of(MAIN.openings[1]));
+}
+
 static Location traced_origin(const SourceFile *file, uint32_t line) {
     return template_origin(file->origin_context, line);
 }
@@ -19,8 +23,9 @@ static Location traced_origin(const SourceFile *file, uint32_t line) {
 // A set for each text, because rendering one item may render another.
 static const SourceFile *run_pass(Application *application, const SourceFile *file, TemplateOptions options,
                                   Value *dot, Error *error) {
-    static const TemplateFunction *const functions[] = {TEMPLATE_SPRIG, kots_static_functions,
-                                                        kots_context_functions, kots_generators, NULL};
+    static const TemplateFunction *const functions[] = {TEMPLATE_SPRIG,         kots_static_functions,
+                                                        kots_context_functions, kots_image_functions,
+                                                        kots_generators,        NULL};
     Arena *arena = application->arena;
     if (!text_contains(file->content, options.left_delimiter)) {
         return file;
@@ -34,8 +39,11 @@ static const SourceFile *run_pass(Application *application, const SourceFile *fi
     options.context = application;
     TemplateSet *set = template_set_new(arena, &options);
     TemplateOutput output;
-    if (!template_parse(set, file->path, file, error) ||
-        !template_render(set, file->path, dot, &output, error)) {
+    if (!template_parse(set, file->path, file, error)) {
+        return NULL;
+    }
+    if (!template_render(set, file->path, dot, &output, error)) {
+        application->failed_to_run = true;
         return NULL;
     }
     SourceFile *result = source_file_new(arena, file->path, output.text);
@@ -54,30 +62,48 @@ static const SourceFile *run_passes(Application *application, const Passes *pass
     return file;
 }
 
-// `field` is where a fault is shown, if not in the file.
 static const SourceFile *render_at(Application *application, Text place, const SourceFile *file,
-                                   const Value *field) {
+                                   Error *error) {
     Text outer = application->place;
-    Error error;
     application->place = place;
-    const SourceFile *result = run_passes(application, &MAIN, file, NULL, &error);
+    const SourceFile *result = run_passes(application, &MAIN, file, NULL, error);
     application->place = outer;
-    if (!result) {
-        Finding *finding = kots_fault(application, "syntax", field, "%s", error.message);
-        finding->location = field ? finding->location : location_resolve(error.location);
-    }
     return result;
 }
 
 const SourceFile *kots_render(Application *application, Text place, const SourceFile *file) {
-    return render_at(application, place, file, NULL);
+    Error error;
+    const SourceFile *result = render_at(application, place, file, &error);
+    if (!result) {
+        kots_fault(application, "syntax", NULL, "%s", error.message)->location =
+            location_resolve(error.location);
+    }
+    return result;
+}
+
+static Text render_field(Application *application, Text place, const Value *field, bool may_fail) {
+    Arena *arena = application->arena;
+    Error error;
+    const SourceFile *result =
+        render_at(application, place, source_file_new(arena, place, kots_scalar(arena, field)), &error);
+    // Where the cluster could not be read, going on might replace a password.
+    if (!result && may_fail && application->failed_to_run && !application->lookups.failed) {
+        findings_add(application->findings, "syntax", SEVERITY_WARNING,
+                     "the %.*s is left empty, as KOTS would leave it: %s", TEXT_ARG(place), error.message)
+            ->location = value_location(field);
+    } else if (!result) {
+        kots_fault(application, "syntax", field, "%s", error.message);
+    }
+    application->failed_to_run = false;
+    return result ? result->content : (Text){0};
 }
 
 Text kots_render_field(Application *application, Text place, const Value *field) {
-    Text text = kots_scalar(application->arena, field);
-    const SourceFile *result =
-        render_at(application, place, source_file_new(application->arena, place, text), field);
-    return result ? result->content : (Text){0};
+    return render_field(application, place, field, false);
+}
+
+Text kots_render_setting(Application *application, Text place, const Value *field) {
+    return render_field(application, place, field, true);
 }
 
 Text kots_render_repeated(Application *application, const Value *field, Text text, Text item, Text name) {

@@ -76,6 +76,7 @@ static bool put_documents(Application *application, const Values *documents) {
             changed |= put_values(application, document);
         } else if (kots_is_kind(document, "kots.io", "License") && value_at(document, "spec")) {
             changed |= put(application, "", TEXT("license"), value_at(document, "spec"));
+            put(application, "", TEXT("licenseApiVersion"), value_at(document, "apiVersion"));
         } else if (kots_is_kind(document, "kots.io", "Installation Airgap")) {
             put_all(application, "version", value_at(document, "spec"));
         }
@@ -168,6 +169,8 @@ bool kots_read_settings(Application *application, Error *error) {
     put_all(application, "site", value_at(earlier, "site"));
     if (value_at(earlier, "license") && !value_at(application->state, "license")) {
         put(application, "", TEXT("license"), value_at(earlier, "license"));
+        put(application, "", TEXT("licenseApiVersion"),
+            value_new_string(arena, value_text_at(earlier, "licenseApiVersion")));
     }
     bool changed = put_documents(application, &given);
     changed |= put_all(application, "site", options->site);
@@ -177,7 +180,11 @@ bool kots_read_settings(Application *application, Error *error) {
         value_new_integer(arena, value_integer_at(earlier, "version.sequence", -1) + changed));
     put(application, "version", TEXT("digest"), value_new_string(arena, digest));
     value_set(arena, application->state, "sensitive", value_new_list(arena));
-    kots_hide(application, value_text_at(application->state, "license.licenseID"));
+    Text login = kots_license_field(application, TEXT("licenseID"));
+    if (login.length) {
+        kots_hide(application, login);
+        kots_hide(application, kots_docker_config(application, true));
+    }
     check_names(application, &given);
     return true;
 }

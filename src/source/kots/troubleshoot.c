@@ -78,7 +78,7 @@ void kots_use_troubleshoot_specs(Application *application, const Releases *chart
         add_wrapped(application, index < charts->count ? charts->items[index] : application->head, &specs);
     }
     Value *support = value_new_list(arena);
-    Texts not_run = {0};
+    Texts not_run = application->request->probe ? application->checks_not_run : (Texts){0};
     for (size_t index = 0; index < specs.count; index++) {
         Value *spec = specs.items[index];
         if (kots_is_kind(spec, "troubleshoot.sh", "SupportBundle Collector Redactor")) {
