@@ -84,7 +84,11 @@ bool image_starts_with_host(Text written) {
 }
 
 Text image_normal_host(Arena *arena, Text host) {
-    host = text_lower(arena, host);
+    // Without its capitals, a bare name would read as a folder on Docker Hub.
+    if (span(host, LOWER_CASE UPPER_CASE DIGITS "_-") < host.length ||
+        text_equal_fold(host, TEXT("localhost"))) {
+        host = text_lower(arena, host);
+    }
     return text_among(host, "index.docker.io registry-1.docker.io") ? TEXT(DOCKER_HUB) : host;
 }
 
