@@ -1,6 +1,7 @@
 #include "check/dangling_service.h"
 
 #include "kube/api_versions.h"
+#include "kube/endpoints.h"
 #include "kube/pod.h"
 #include "kube/selector.h"
 #include "kube/webhook.h"
@@ -170,34 +171,19 @@ static void check_service(Tracer *tracer, const Change *change) {
     }
 }
 
-// `wanted` is a port's number or its name.
-static bool has_port(const Object *service, const Value *wanted) {
-    const Value *ports = value_at(service->value, "spec.ports");
-    for (size_t index = 0; index < value_length(ports); index++) {
-        if (value_equal(value_at(ports->items[index], value_text(wanted).length ? "name" : "port"), wanted)) {
-            return true;
-        }
-    }
-    return text_is(value_text_at(service->value, "spec.type"), "ExternalName") ||
-           text_is(value_text(wanted), "use-annotation");
-}
-
 static void check_ingress(Tracer *tracer, const Change *change) {
     Arena *arena = tracer->future->arena;
-    Values backends =
-        value_select(arena, change->wanted->value, "spec.rules[*].http.paths[*].backend.service");
-    VECTOR_PUSH(arena, &backends, value_at(change->wanted->value, "spec.defaultBackend.service"));
+    Values backends = ingress_backends(arena, change->wanted);
     for (size_t index = 0; index < backends.count; index++) {
-        const Value *port = value_at(backends.items[index], "port.number");
-        port = port ? port : value_at(backends.items[index], "port.name");
+        const Value *port = ingress_backend_port(backends.items[index]);
         ObjectId id =
             OBJECT_ID("", "Service", change->id.namespace, value_text_at(backends.items[index], "name"));
         const Object *service = port ? future_get(tracer->future, id) : NULL;
-        if (!service || has_port(service, port)) {
+        if (!service || service_has_port(service, port)) {
             continue;
         }
         const Object *previous = release_find(tracer->future->facts->old_release, id);
-        bool resolved = previous && has_port(previous, port);
+        bool resolved = previous && service_has_port(previous, port);
         if (resolved || change_writes(change)) {
             Finding *finding = findings_add_about(
                 tracer->findings, RULE, resolved ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted, port,

@@ -2,6 +2,7 @@
 
 #include "explain/events.h"
 #include "explain/kinds.h"
+#include "value/path.h"
 
 #include <inttypes.h>
 
@@ -41,6 +42,18 @@ void container_add_log(Inquiry *inquiry, Finding *finding, const LogGist *gist) 
     }
 }
 
+Text container_runtime_words(Text message) {
+    static const char *const wrappers[] = {
+        "unable to start container process: ", "error during container init: ",
+        "starting container process caused: "};
+    for (size_t index = 0; index < COUNT_OF(wrappers); index++) {
+        Text before;
+        Text after;
+        message = text_cut(message, text_of(wrappers[index]), &before, &after) ? after : message;
+    }
+    return text_without_suffix(message, TEXT(": unknown"));
+}
+
 static const char *describe_port(Inquiry *inquiry, const Value *handler) {
     const Value *port = value_at(handler, "port");
     return value_is(port, VALUE_STRING) ? inquiry_quote(inquiry, port->text)
@@ -75,18 +88,50 @@ static Milliseconds probe_allowance(const Value *probe) {
     return SECONDS(delay + period * (uint16_t)value_integer_at(probe, "failureThreshold", 3));
 }
 
+bool container_declares_port(const Value *container, const Value *wanted) {
+    const Value *ports = value_at(container, "ports");
+    for (size_t index = 0; index < value_length(ports); index++) {
+        if (value_equal(value_at(ports->items[index], "name"), wanted) ||
+            value_equal(value_at(ports->items[index], "containerPort"), wanted)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_declared_ports(Inquiry *inquiry, Finding *finding, const Value *container,
+                               const Value *probe) {
+    Values probed = value_select(inquiry->arena, probe, "*.port");
+    const Value *ports = value_at(container, "ports");
+    if (!probed.count || container_declares_port(container, probed.items[0])) {
+        return;
+    }
+    Texts declared = {0};
+    for (size_t index = 0; index < value_length(ports); index++) {
+        Text name = value_text_at(ports->items[index], "name");
+        VECTOR_PUSH(inquiry->arena, &declared,
+                    text_format(inquiry->arena, "%.*s%s%" PRId64, TEXT_ARG(name), name.length ? "=" : "",
+                                value_integer_at(ports->items[index], "containerPort", 0)));
+    }
+    if (declared.count || value_is(probed.items[0], VALUE_STRING)) {
+        finding_add_evidence(finding, "the container does not declare that port; it has %s",
+                             declared.count ? inquiry_some(inquiry, &declared) : "none");
+    }
+}
+
 Finding *container_blame_probe(Inquiry *inquiry, const Object *pod, Text name, const char *probe,
                                const Value *event, Blame blame) {
     const Value *spec = probe_spec(inquiry, pod, name, probe);
     bool kills = blame.outlook >= OUTLOOK_CRASHING;
     Text said = event_message(event);
-    said = text_trim(text_from(said, text_find(said, TEXT(":")) + 1));
+    said = container_runtime_words(text_trim(text_from(said, text_find(said, TEXT(":")) + 1)));
     blame.rule = "probe-failing";
     Finding *finding = inquiry_blame(
         inquiry, blame, "%s %s its %s probe (%s)%s%s", container_name(inquiry, pod, name),
         kills ? "is killed for failing" : "fails", text_lower(inquiry->arena, text_of(probe)).data,
         describe_probe(inquiry, spec), said.length ? ": " : "", inquiry_quote(inquiry, said));
     event_add_evidence(inquiry, finding, event);
+    add_declared_ports(inquiry, finding, container_spec(pod, name), spec);
     const char *command = container_log_command(inquiry, pod, name, kills);
     if (kills) {
         finding_add_evidence(finding, "the probe gives it %s to answer",
@@ -115,6 +160,7 @@ static bool explain_slow_init(Inquiry *inquiry, const Object *pod, Text name, Mi
         inquiry_blame(inquiry, blame, "%s has not finished%s%s", container_name(inquiry, pod, name),
                       gist.headline.length ? ": " : "", inquiry_quote(inquiry, gist.headline));
     container_add_log(inquiry, finding, &gist);
+    explain_unknown_host(inquiry, finding, pod, gist.headline);
     finding_add_evidence(finding, "it has run for %s", inquiry_duration(inquiry, age));
     finding_set_fix(finding, "see what it waits for: %s", container_log_command(inquiry, pod, name, false));
     return true;

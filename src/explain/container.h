@@ -23,3 +23,9 @@ void container_add_log(Inquiry *inquiry, Finding *finding, const LogGist *gist);
 // `probe` is "Liveness", "Readiness" or "Startup", and `event` (may be NULL) says how it fails.
 Finding *container_blame_probe(Inquiry *inquiry, const Object *pod, Text name, const char *probe,
                                const Value *event, Blame blame);
+
+// Whether one of the container's ports has this name or number.
+bool container_declares_port(const Value *container, const Value *wanted);
+
+// What the container runtime has to say, without the layers that passed it up.
+Text container_runtime_words(Text message);

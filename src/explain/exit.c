@@ -135,10 +135,8 @@ static Finding *blame_start(Exit *exit) {
     if (start != TEXT_NOT_FOUND && !may_appear(exit, phrase_between(message, "exec: \"", "\""))) {
         exit->blame.outlook = OUTLOOK_FINAL;
     }
-    Text gist =
-        text_without_suffix(text_from(message, start == TEXT_NOT_FOUND ? 0 : start), TEXT(": unknown"));
     Finding *finding = inquiry_blame(exit->inquiry, exit->blame, "%s cannot start: %s", exit->subject,
-                                     inquiry_quote(exit->inquiry, gist));
+                                     inquiry_quote(exit->inquiry, container_runtime_words(message)));
     finding_set_fix(finding, start == TEXT_NOT_FOUND
                                  ? "correct the container's mounts, user, working directory or limits"
                                  : "correct the container's command, or use an image that has it");
@@ -157,6 +155,45 @@ static const char *killing_probe(const Exit *exit) {
     return has_phrase(event_message(event), "failed liveness") ? "Liveness" : "Startup";
 }
 
+static const struct {
+    const char *phrases;
+    const char *advice;
+} remedies[] = {
+    {"exec format error",
+     "the image is built for another architecture than the node's, or a script lacks its #! line"},
+    {"ead-only file system",
+     "mount an emptyDir where it writes, or take readOnly or readOnlyRootFilesystem off"},
+    {"OutOfMemoryError|heap out of memory", "give the program a larger heap, within resources.limits.memory"},
+    {"o space left on device", "enlarge the volume that it writes to, or free room on it"},
+};
+
+static const char *advice_for(const Exit *exit, const LogGist *gist) {
+    if (!exit->code) {
+        return "give it a command that stays in the foreground, or run it as a Job";
+    }
+    for (size_t index = 0; index < COUNT_OF(remedies); index++) {
+        if (has_phrase(gist->headline, remedies[index].phrases)) {
+            return remedies[index].advice;
+        }
+    }
+    return gist->lines.count ? "correct what the log reports"
+                             : "no log says why; check its command and settings";
+}
+
+// A refusal that the program survived is not why it ended. One that it logged with its last breath is.
+static Finding *blame_refusal(const Exit *exit, Text log, const LogGist *gist) {
+    enum {
+        LAST_BREATH = 5
+    };
+    bool has_other_end = gist->weight == LOG_FATAL && !has_phrase(gist->headline, "orbidden|403|sync") &&
+                         !log_last_with(log, TEXT(DENIAL), LAST_BREATH).length;
+    Finding *finding = has_other_end ? NULL : explain_forbidden_log(exit->inquiry, log, exit->blame);
+    if (finding && gist->weight == LOG_FATAL && !has_phrase(gist->headline, DENIAL)) {
+        finding_add_evidence(finding, "log: %s", inquiry_quote(exit->inquiry, gist->headline));
+    }
+    return finding;
+}
+
 static Finding *blame_crash(Exit *exit, const LogGist *gist, bool previous) {
     Inquiry *inquiry = exit->inquiry;
     const Value *hook = event_of_container(inquiry, exit->pod, exit->name, "FailedPostStartHook", "");
@@ -167,15 +204,7 @@ static Finding *blame_crash(Exit *exit, const LogGist *gist, bool previous) {
     Finding *finding = inquiry_blame(inquiry, exit->blame, "%s %s%s%s", exit->subject, how,
                                      said.length ? ": " : "", inquiry_quote(inquiry, said));
     event_add_evidence(inquiry, finding, hook);
-    const char *advice = "correct what the log reports";
-    if (has_phrase(said, "exec format error")) {
-        advice = "the image is built for another architecture than the node's, or a script lacks its #! line";
-    } else if (!exit->code) {
-        advice = "give it a command that stays in the foreground, or run it as a Job";
-    } else if (!gist->lines.count) {
-        advice = "no log says why; check its command and settings";
-    }
-    finding_set_fix(finding, "%s:\n%s", advice,
+    finding_set_fix(finding, "%s:\n%s", advice_for(exit, gist),
                     container_log_command(inquiry, exit->pod, exit->name, previous));
     return finding;
 }
@@ -197,15 +226,14 @@ static Finding *blame_exit(Exit *exit) {
         const Value *event = event_of_container(inquiry, exit->pod, exit->name, "Unhealthy", probe);
         finding = container_blame_probe(inquiry, exit->pod, exit->name, probe, event, exit->blame);
     } else {
-
-        bool has_other_end = gist.weight == LOG_FATAL && !has_phrase(gist.headline, "orbidden|403|sync");
-        finding = has_other_end ? NULL : explain_forbidden_log(inquiry, log, exit->blame);
+        finding = blame_refusal(exit, log, &gist);
         if (finding || (!exit->job && explain_dependency(inquiry, exit->pod, gist.headline))) {
             return finding;
         }
         finding = blame_crash(exit, &gist, previous);
     }
     container_add_log(inquiry, finding, &gist);
+    explain_unknown_host(inquiry, finding, exit->pod, gist.headline);
     return finding;
 }
 

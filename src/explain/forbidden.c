@@ -16,8 +16,7 @@ typedef struct Denial {
 
 static bool parse(Arena *arena, Text text, Denial *denial) {
     // Structured logs escape the quotes, some of them twice.
-    text =
-        text_replace(arena, text_from(text, text_find(text, TEXT("forbidden: User"))), TEXT("\\"), TEXT(""));
+    text = text_replace(arena, text_from(text, text_find(text, TEXT(DENIAL))), TEXT("\\"), TEXT(""));
     *denial = (Denial){
         .user = phrase_between(text, "User \"", "\""),
         .verb = phrase_between(text, "\" cannot ", " "),
@@ -110,18 +109,23 @@ static bool is_granted(Inquiry *inquiry, const Denial *denial) {
     return false;
 }
 
+// "list leases.coordination.k8s.io in namespace shop".
+static Text describe(Inquiry *inquiry, const Denial *denial) {
+    return text_format(inquiry->arena, "%s %s%s%s %s%s", inquiry_quote(inquiry, denial->verb),
+                       inquiry_quote(inquiry, denial->resource), denial->group.length ? "." : "",
+                       inquiry_quote(inquiry, denial->group),
+                       denial->namespace.length ? "in namespace " : "across the cluster",
+                       inquiry_quote(inquiry, denial->namespace));
+}
+
 Finding *explain_forbidden(Inquiry *inquiry, Text text, Blame blame) {
     Denial denial;
     if (!parse(inquiry->arena, text, &denial) || is_granted(inquiry, &denial)) {
         return NULL;
     }
     blame.rule = "rbac-gap";
-    Finding *finding =
-        inquiry_blame(inquiry, blame, "%s may not %s %s%s%s %s%s", inquiry_quote(inquiry, denial.user),
-                      inquiry_quote(inquiry, denial.verb), inquiry_quote(inquiry, denial.resource),
-                      denial.group.length ? "." : "", inquiry_quote(inquiry, denial.group),
-                      denial.namespace.length ? "in namespace " : "across the cluster",
-                      inquiry_quote(inquiry, denial.namespace));
+    Finding *finding = inquiry_blame(inquiry, blame, "%s may not %s", inquiry_quote(inquiry, denial.user),
+                                     describe(inquiry, &denial).data);
     finding_add_evidence(finding, "%s", inquiry_quote(inquiry, text));
     finding_set_fix(
         finding, "add the rule {apiGroups: [\"%s\"], resources: [\"%s\"], verbs: [\"%s\"]} to its %s%s",
@@ -131,8 +135,38 @@ Finding *explain_forbidden(Inquiry *inquiry, Text text, Blame blame) {
     return finding;
 }
 
+// Each right that is granted would otherwise only bring the next refusal to light.
+static void add_other_denials(Inquiry *inquiry, Finding *finding, Text log, Text told) {
+    enum {
+        MOST_DENIALS = 8
+    };
+    Denial first;
+    parse(inquiry->arena, told, &first);
+    Texts seen = {0};
+    VECTOR_PUSH(inquiry->arena, &seen, describe(inquiry, &first));
+    for (size_t count = 0; count < RECENT_LINES && seen.count < MOST_DENIALS; count++) {
+        log = text_slice(log, 0, (size_t)(told.data - log.data));
+        told = log_last_with(log, TEXT(DENIAL), RECENT_LINES);
+        Denial denial;
+        if (!parse(inquiry->arena, told, &denial)) {
+            return;
+        }
+        Text words = describe(inquiry, &denial);
+        if (text_equal(denial.user, first.user) && !texts_contain(&seen, words) &&
+            !is_granted(inquiry, &denial)) {
+            VECTOR_PUSH(inquiry->arena, &seen, words);
+            finding_add_evidence(finding, "nor may it %.*s", TEXT_ARG(words));
+        }
+    }
+}
+
 Finding *explain_forbidden_log(Inquiry *inquiry, Text log, Blame blame) {
-    return explain_forbidden(inquiry, log_last_with(log, TEXT("forbidden: User"), RECENT_LINES), blame);
+    Text line = log_last_with(log, TEXT(DENIAL), RECENT_LINES);
+    Finding *finding = explain_forbidden(inquiry, line, blame);
+    if (finding) {
+        add_other_denials(inquiry, finding, log, line);
+    }
+    return finding;
 }
 
 bool explain_forbidden_pod(Inquiry *inquiry, const Object *pod, Blame blame) {

@@ -1,5 +1,6 @@
 // Objects that only stand in front of others: Ingresses, autoscalers and APIServices.
 #include "explain/kinds.h"
+#include "kube/endpoints.h"
 
 static void follow_references(Inquiry *inquiry, const Object *object, const char *kinds) {
     References references = references_of(inquiry->arena, object);
@@ -10,11 +11,29 @@ static void follow_references(Inquiry *inquiry, const Object *object, const char
     }
 }
 
+static void check_backend_ports(Inquiry *inquiry, const Object *ingress) {
+    Values backends = ingress_backends(inquiry->arena, ingress);
+    for (size_t index = 0; index < backends.count; index++) {
+        const Value *port = ingress_backend_port(backends.items[index]);
+        ObjectId id =
+            OBJECT_ID("", "Service", ingress->id.namespace, value_text_at(backends.items[index], "name"));
+        const Object *service = inquiry_get(inquiry, id);
+        if (port && service && !service_has_port(service, port)) {
+            Finding *finding = inquiry_blame(
+                inquiry, (Blame){"dangling-reference", OUTLOOK_OPEN},
+                "%s sends traffic to the port %s, which %s does not have", inquiry_name(inquiry, ingress->id),
+                inquiry_quote(inquiry, json_text(inquiry->arena, port)), inquiry_name(inquiry, id));
+            finding_set_fix(finding, "name one of the Service's own ports, not the container's");
+        }
+    }
+}
+
 void explain_ingress(Inquiry *inquiry, const Object *ingress) {
     // One that has an address is served, whatever its class, and with a default certificate if need be.
     bool is_served = value_length(value_at(ingress->value, "status.loadBalancer.ingress")) > 0;
     explain_missing(inquiry, ingress,
                     is_served ? "Service" : "Service Secret IngressClass.networking.k8s.io");
+    check_backend_ports(inquiry, ingress);
     follow_references(inquiry, ingress, "Service");
 }
 

@@ -65,6 +65,29 @@ static void add_missing_secrets(Inquiry *inquiry, Finding *finding, const Object
     }
 }
 
+static Blame blame_for(Inquiry *inquiry, Text image, Outlook outlook) {
+    return (Blame){"image-unavailable", outlook, inquiry_format(inquiry, "image %.*s", TEXT_ARG(image))};
+}
+
+static Finding *blame_image(Inquiry *inquiry, const Object *object, Text image, const PullFault *fault,
+                            Blame blame) {
+    Finding *finding = inquiry_blame(inquiry, blame, "image %s of %s %s", inquiry_quote(inquiry, image),
+                                     inquiry_name(inquiry, workload_of(object)), fault->verdict);
+    finding_set_fix(finding, "%s", fault->fix);
+    return finding;
+}
+
+bool explain_lost_pull(Inquiry *inquiry, const Object *job, Text message) {
+    Text image = phrase_between(message, "Failed to pull image \"", "\"");
+    if (!image.length) {
+        return false;
+    }
+    const PullFault *fault = classify(inquiry->arena, TEXT(""), message, image);
+    Finding *finding = blame_image(inquiry, job, image, fault, blame_for(inquiry, image, OUTLOOK_FINAL));
+    finding_add_evidence(finding, "event Failed: %s", inquiry_quote(inquiry, message));
+    return true;
+}
+
 bool explain_image(Inquiry *inquiry, const Object *pod, const Value *status) {
     Text reason = value_text_at(status, "state.waiting.reason");
     if (!text_among(reason, "ErrImagePull ImagePullBackOff InvalidImageName ErrImageNeverPull "
@@ -82,8 +105,7 @@ bool explain_image(Inquiry *inquiry, const Object *pod, const Value *status) {
         message = event_message(event);
     }
     const PullFault *fault = classify(inquiry->arena, reason, message, image);
-    Blame blame = {"image-unavailable", fault->outlook};
-    blame.key = inquiry_format(inquiry, "image %.*s", TEXT_ARG(image));
+    Blame blame = blame_for(inquiry, image, fault->outlook);
     if (!text_is(reason, "InvalidImageName")) {
         // An event has the second in which a pull ended, which may be before a user pushed the image.
         Milliseconds created = time_parse(value_text_at(pod->value, "metadata.creationTimestamp"));
@@ -93,11 +115,9 @@ bool explain_image(Inquiry *inquiry, const Object *pod, const Value *status) {
     if (inquiry_folds(inquiry, blame)) {
         return true;
     }
-    Finding *finding = inquiry_blame(inquiry, blame, "image %s of %s %s", inquiry_quote(inquiry, image),
-                                     inquiry_name(inquiry, workload_of(pod)), fault->verdict);
+    Finding *finding = blame_image(inquiry, pod, image, fault, blame);
     finding_add_evidence(finding, "container %s: %s: %s", inquiry_quote(inquiry, name),
                          inquiry_quote(inquiry, reason), inquiry_quote(inquiry, message));
     add_missing_secrets(inquiry, finding, pod);
-    finding_set_fix(finding, "%s", fault->fix);
     return true;
 }

@@ -120,6 +120,9 @@ const char *inquiry_argument(Inquiry *inquiry, ObjectId id);
 
 const char *inquiry_duration(Inquiry *inquiry, Milliseconds duration);
 
+// ": did you mean NAME?" for the nearest name of the same kind and namespace, or "".
+const char *inquiry_suggest(Inquiry *inquiry, ObjectId missing);
+
 // "a, b, c and 7 more".
 const char *inquiry_some(Inquiry *inquiry, const Texts *texts);
 

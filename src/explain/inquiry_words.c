@@ -63,6 +63,16 @@ const char *inquiry_duration(Inquiry *inquiry, Milliseconds duration) {
                                   : duration_format(inquiry->arena, duration).data;
 }
 
+const char *inquiry_suggest(Inquiry *inquiry, ObjectId missing) {
+    Objects others = inquiry_list(inquiry, missing);
+    Texts names = {0};
+    for (size_t index = 0; index < others.count; index++) {
+        VECTOR_PUSH(inquiry->arena, &names, others.items[index]->id.name);
+    }
+    Text nearest = texts_nearest(&names, missing.name);
+    return nearest.length ? inquiry_format(inquiry, ": did you mean %.*s?", TEXT_ARG(nearest)) : "";
+}
+
 const char *inquiry_some(Inquiry *inquiry, const Texts *texts) {
     return texts_abridge(inquiry->arena, texts).data;
 }

@@ -1,5 +1,6 @@
 #include "explain/events.h"
 #include "explain/kinds.h"
+#include "explain/phrases.h"
 #include "explain/workload.h"
 #include "kube/placement.h"
 
@@ -22,22 +23,32 @@ static const Object *last_failed(Inquiry *inquiry, const Objects *pods) {
 }
 
 // The pods of a Job that ran out of time are deleted, and only their events are left.
-// Of those the longest says most.
-static const Value *fullest_pod_warning(Inquiry *inquiry, const Object *job) {
-    Objects events = inquiry_find(inquiry, events_scope(job), "type", TEXT("Warning"));
+static Values pod_events(Inquiry *inquiry, const Object *job) {
+    Objects events = inquiry_find(inquiry, events_scope(job), "involvedObject.kind", TEXT("Pod"));
     Milliseconds created = time_parse(value_text_at(job->value, "metadata.creationTimestamp"));
-    const Value *latest = NULL;
+    Values own = {0};
     for (size_t index = 0; index < events.count; index++) {
-        const Value *event = events.items[index]->value;
+        Value *event = events.items[index]->value;
         Text name = value_text_at(event, "involvedObject.name");
-        bool is_its_pod = text_is(value_text_at(event, "involvedObject.kind"), "Pod") &&
-                          text_equal(text_slice(name, 0, text_find_last(name, TEXT("-"))), job->id.name);
-        if (is_its_pod && event_is_warning(event) && event_time(event) >= created &&
-            event_message(event).length > event_message(latest).length) {
-            latest = event;
+        if (text_equal(text_slice(name, 0, text_find_last(name, TEXT("-"))), job->id.name) &&
+            event_time(event) >= created) {
+            VECTOR_PUSH(inquiry->arena, &own, event);
         }
     }
-    return latest;
+    return own;
+}
+
+// The longest says most.
+static const Value *fullest_pod_warning(Inquiry *inquiry, const Object *job) {
+    Values events = pod_events(inquiry, job);
+    const Value *fullest = NULL;
+    for (size_t index = 0; index < events.count; index++) {
+        if (event_is_warning(events.items[index]) &&
+            event_message(events.items[index]).length > event_message(fullest).length) {
+            fullest = events.items[index];
+        }
+    }
+    return fullest;
 }
 
 static void blame_job(Inquiry *inquiry, const Object *job, const Value *failure) {
@@ -55,14 +66,40 @@ static void blame_job(Inquiry *inquiry, const Object *job, const Value *failure)
                          : "run it again with restartPolicy: Never, which keeps the failed pod and its log");
 }
 
+// A Job that ran out of time with no container ever started failed for whatever kept that from starting.
+static bool explain_false_start(Inquiry *inquiry, const Object *job) {
+    Values events = pod_events(inquiry, job);
+    for (size_t index = 0; index < events.count; index++) {
+        if (has_phrase(event_message(events.items[index]), "Stopping container|Back-off restarting")) {
+            return false;
+        }
+    }
+    const Value *warning = fullest_pod_warning(inquiry, job);
+    Text message = event_message(warning);
+    if (!warning) {
+        return explain_refusal(inquiry, job, event_message(event_latest(inquiry, job, "FailedCreate")), 0);
+    }
+    if (!text_is(value_text_at(warning, "reason"), "FailedScheduling")) {
+        return explain_lost_pull(inquiry, job, message) || explain_missing_by_message(inquiry, job, message);
+    }
+    if (!explain_missing_by_message(inquiry, job, message)) {
+        Finding *finding = inquiry_blame(inquiry, (Blame){"unschedulable", OUTLOOK_FINAL},
+                                         "no node fitted %s: %s", inquiry_name(inquiry, job->id),
+                                         inquiry_quote(inquiry, scheduling_verdict(message)));
+        finding_set_fix(finding, "relax the constraint that the scheduler names, and run it again");
+    }
+    return true;
+}
+
 static void explain_failure(Inquiry *inquiry, const Object *job, const Value *failure) {
     Objects pods = workload_pods(inquiry, job);
     const Object *pod = last_failed(inquiry, &pods);
     pod = pod ? pod : objects_newest(&pods);
+    bool is_late = text_is(value_text_at(failure, "reason"), "DeadlineExceeded");
     // The exit of a pod that the deadline killed says nothing.
-    bool was_killed = text_is(value_text_at(failure, "reason"), "DeadlineExceeded") && pod &&
-                      value_at(pod->value, "metadata.deletionTimestamp");
-    if (!pod || was_killed || !explain_last_try(inquiry, pod, job)) {
+    bool has_witness = pod && !(is_late && value_at(pod->value, "metadata.deletionTimestamp"));
+    if (!(has_witness && explain_last_try(inquiry, pod, job)) &&
+        !(is_late && explain_false_start(inquiry, job))) {
         blame_job(inquiry, job, failure);
     }
     causes_add_symptom(inquiry_found(inquiry),

@@ -59,6 +59,8 @@ bool explain_missing_by_message(Inquiry *inquiry, const Object *object, Text mes
 // The API server refused what a controller wrote for it, with these words: quota, admission, a webhook, RBAC.
 bool explain_refusal(Inquiry *inquiry, const Object *object, Text message, Milliseconds tried);
 
+#define DENIAL "forbidden: User"
+
 // The text has the API server's "forbidden: User ... cannot ...". `blame` gives the outlook and the key.
 Finding *explain_forbidden(Inquiry *inquiry, Text text, Blame blame);
 
@@ -69,11 +71,17 @@ bool explain_forbidden_pod(Inquiry *inquiry, const Object *pod, Blame blame);
 // The claim needs a volume now, and has none.
 void explain_unbound(Inquiry *inquiry, const Object *claim);
 
+// The scheduler's words without the part about preemption, which says the same again.
+Text scheduling_verdict(Text message);
+
 // The pod has no node.
 bool explain_scheduling(Inquiry *inquiry, const Object *pod);
 
 // A container waits with this status, for its image.
 bool explain_image(Inquiry *inquiry, const Object *pod, const Value *status);
+
+// The same, from the words of an event whose pod is gone. Here the present object is the failed Job.
+bool explain_lost_pull(Inquiry *inquiry, const Object *job, Text message);
 
 // A container has ended or keeps ending. `job` is the failed Job that this is the last try of, or NULL.
 bool explain_exit(Inquiry *inquiry, const Object *pod, const Value *status, const Object *job);
@@ -87,6 +95,12 @@ bool explain_running(Inquiry *inquiry, const Object *pod, const Value *status);
 // Follows the pods behind a Service. Where that finds no cause, `*state` ends the sentence "the Service ...",
 // and is NULL if it has ready endpoints or that is not known.
 Causes explain_backend(Inquiry *inquiry, ObjectId id, const char **state);
+
+// Blames a Service that something needs, if it selects no pod. `state` is from explain_backend.
+Causes explain_empty_service(Inquiry *inquiry, const Object *service, const char *state);
+
+// Adds evidence where the line names a host that cannot be resolved because there is no such Service.
+void explain_unknown_host(Inquiry *inquiry, Finding *finding, const Object *pod, Text line);
 
 // Follows the Service that a line of a log cannot reach.
 bool explain_dependency(Inquiry *inquiry, const Object *pod, Text line);

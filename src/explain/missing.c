@@ -12,14 +12,8 @@ static Finding *blame_object(Inquiry *inquiry, const Object *object, ObjectId ta
     Finding *finding =
         inquiry_blame(inquiry, blame_for(inquiry, target, TEXT("")), "%s needs %s, which does not exist",
                       inquiry_name(inquiry, workload_of(object)), inquiry_name(inquiry, target));
-    Objects others = finding->chain.count ? inquiry_list(inquiry, target) : (Objects){0};
-    Texts names = {0};
-    for (size_t index = 0; index < others.count; index++) {
-        VECTOR_PUSH(inquiry->arena, &names, others.items[index]->id.name);
-    }
-    Text nearest = texts_nearest(&names, target.name);
-    finding_set_fix(finding, "create the %.*s, or correct the name%s%.*s%s", TEXT_ARG(target.kind),
-                    nearest.length ? ": did you mean " : "", TEXT_ARG(nearest), nearest.length ? "?" : "");
+    finding_set_fix(finding, "create the %.*s, or correct the name%s", TEXT_ARG(target.kind),
+                    finding->chain.count ? inquiry_suggest(inquiry, target) : "");
     return finding;
 }
 

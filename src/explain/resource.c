@@ -4,9 +4,10 @@
 #include "kube/components.h"
 #include "kube/health.h"
 #include "kube/pod.h"
+#include "value/path.h"
 
 // Parts of the types of conditions that are bad when true.
-#define TROUBLES "Degraded|Stalled|Fail|Error|Invalid"
+#define TROUBLES "Degraded|Stalled|Fail|Error|Invalid|NotReady|Unhealthy|Unavailable"
 
 #define TRIED_LONG_AGO 1
 
@@ -110,15 +111,31 @@ static bool explain_components(Inquiry *inquiry, const Object *resource) {
     return true;
 }
 
+// The Gateway API keeps a list for each parent of a route, and for each listener of a gateway.
+static Values conditions_of(Inquiry *inquiry, const Object *resource) {
+    static const char *const patterns[] = {"status.conditions[*]", "status.parents[*].conditions[*]",
+                                           "status.ancestors[*].conditions[*]",
+                                           "status.listeners[*].conditions[*]"};
+    Values all = {0};
+    for (size_t pattern = 0; pattern < COUNT_OF(patterns); pattern++) {
+        Values found = value_select(inquiry->arena, resource->value, patterns[pattern]);
+        for (size_t index = 0; index < found.count; index++) {
+            VECTOR_PUSH(inquiry->arena, &all, found.items[index]);
+        }
+    }
+    return all;
+}
+
 // The conditions that say something is wrong: most are good when true, and a few when false.
 static Values bad_conditions(Inquiry *inquiry, const Object *resource) {
-    const Value *conditions = value_at(resource->value, "status.conditions");
+    Values conditions = conditions_of(inquiry, resource);
     Values bad = {0};
-    for (size_t index = 0; index < value_length(conditions); index++) {
-        Value *condition = conditions->items[index];
+    for (size_t index = 0; index < conditions.count; index++) {
+        Value *condition = conditions.items[index];
         Text type = value_text_at(condition, "type");
         bool is_trouble = has_phrase(type, TROUBLES);
-        bool is_activity = has_phrase(type, "Progressing|Reconciling|Paused|Suspended|Deleting|Upgrading");
+        bool is_activity =
+            has_phrase(type, "Progressing|Reconciling|Paused|Suspended|Deleting|Upgrading|Conflicted");
         if (!is_activity && text_is(value_text_at(condition, "status"), is_trouble ? "True" : "False")) {
             VECTOR_PUSH(inquiry->arena, &bad, condition);
         }
@@ -144,26 +161,42 @@ static void blame_conditions(Inquiry *inquiry, const Object *resource, Text deta
                     inquiry_argument(inquiry, resource->id));
 }
 
+// Beside readiness only a few conditions count: some controllers keep every past failure as one, and
+// some have one for each part that is turned off.
+static bool is_trouble_now(const Object *resource, const Value *condition, bool is_last) {
+    Text type = value_text_at(condition, "type");
+    bool is_ready = object_condition_holds(resource->value, "Ready") ||
+                    object_condition_holds(resource->value, "Available");
+    if (text_is(value_text_at(condition, "status"), "True")) {
+        return text_is(type, "Degraded") || (is_last && has_phrase(type, TROUBLES) && !is_ready);
+    }
+    bool is_of_a_part = text_ends_with(type, TEXT("Ready")) && !has_phrase(type, TROUBLES) && !is_ready &&
+                        !has_phrase(value_text_at(condition, "reason"), "isabled|NotRequired|Completed");
+    return text_is(value_text_at(condition, "status"), "False") &&
+           (is_of_a_part || text_among(type, "Synced Accepted ResolvedRefs Reconciled Valid"));
+}
+
 // What kube/health.h does not wait for, since it cannot know that it will pass. Empty where there is none.
 static Text stated_trouble(Inquiry *inquiry, const Object *resource) {
     static const char *const paths[] = {"status.phase", "status.state", "status.status",
-                                        "status.health.status"};
+                                        "status.health.status", "status.health"};
     for (size_t index = 0; index < COUNT_OF(paths); index++) {
         Text word = value_text_at(resource->value, paths[index]);
-        if (text_among(text_lower(inquiry->arena, word), "failed error errored degraded invalid unhealthy")) {
+        if (text_among(text_lower(inquiry->arena, word),
+                       "failed error errored degraded invalid unhealthy red")) {
             return text_format(inquiry->arena, "%s is %.*s", paths[index], TEXT_ARG(word));
         }
     }
-    const Value *conditions = value_at(resource->value, "status.conditions");
-    for (size_t index = 0; index < value_length(conditions); index++) {
-        Text type = value_text_at(conditions->items[index], "type");
-        // Some keep every past failure as a condition, so beside readiness only Degraded counts.
-        bool counts =
-            text_is(type, "Degraded") || (index + 1 == conditions->count && has_phrase(type, TROUBLES) &&
-                                          !object_condition_holds(resource->value, "Ready"));
-        if (counts && text_is(value_text_at(conditions->items[index], "status"), "True")) {
-            return text_format(inquiry->arena, "%.*s is True: %.*s", TEXT_ARG(type),
-                               TEXT_ARG(value_text_at(conditions->items[index], "message")));
+    Values conditions = conditions_of(inquiry, resource);
+    bool is_paused =
+        value_true_at(resource->value, "spec.paused") || value_true_at(resource->value, "spec.suspend");
+    for (size_t index = 0; !is_paused && index < conditions.count; index++) {
+        const Value *condition = conditions.items[index];
+        if (is_trouble_now(resource, condition, index + 1 == conditions.count)) {
+            return text_format(
+                inquiry->arena, "%.*s is %.*s: %.*s", TEXT_ARG(value_text_at(condition, "type")),
+                TEXT_ARG(value_text_at(condition, "status")),
+                TEXT_ARG(text_or(value_text_at(condition, "message"), value_text_at(condition, "reason"))));
         }
     }
     return TEXT("");

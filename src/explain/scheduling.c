@@ -2,6 +2,7 @@
 #include "explain/kinds.h"
 #include "explain/phrases.h"
 #include "kube/placement.h"
+#include "kube/selector.h"
 #include "value/path.h"
 
 // A scheduler that has said nothing after this long is not running.
@@ -56,6 +57,35 @@ static const char *const remedies[] = {
     [OBSTACLE_NONE] = "relax the constraint that the scheduler names, or add a node that meets it",
 };
 
+// The constraints that kube/placement.h does not judge, by the scheduler's words for them.
+static const struct {
+    const char *phrase;
+    const char *terms;
+    const char *demand;
+} constraints[] = {
+    {"topology spread", "spec.topologySpreadConstraints[*]", "it must be spread evenly with the pods"},
+    {"pod affinity rules", "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution[*]",
+     "it must run beside a pod"},
+    {"pod anti-affinity rules",
+     "spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*]",
+     "it must keep away from the pods"},
+};
+
+static void add_constraints(Inquiry *inquiry, Finding *finding, const Object *pod, Text verdict) {
+    for (size_t index = 0; index < COUNT_OF(constraints); index++) {
+        Values terms = value_select(inquiry->arena, pod->value, constraints[index].terms);
+        for (size_t item = 0; has_phrase(verdict, constraints[index].phrase) && item < terms.count; item++) {
+            const Value *term = terms.items[item];
+            if (!text_is(value_text_at(term, "whenUnsatisfiable"), "ScheduleAnyway")) {
+                finding_add_evidence(
+                    finding, "%s with %s, by the node label %s", constraints[index].demand,
+                    inquiry_quote(inquiry, selector_format(inquiry->arena, value_at(term, "labelSelector"))),
+                    inquiry_quote_at(inquiry, term, "topologyKey"));
+            }
+        }
+    }
+}
+
 static void blame_placement(Inquiry *inquiry, const Object *pod, Text verdict) {
     Blame blame = {"unschedulable", OUTLOOK_OPEN};
     if (inquiry_folds(inquiry, blame)) {
@@ -74,7 +104,11 @@ static void blame_placement(Inquiry *inquiry, const Object *pod, Text verdict) {
     }
     Finding *finding =
         inquiry_blame(inquiry, blame, "no node fits %s: %s", inquiry_name(inquiry, workload_of(pod)), reason);
-    finding_add_evidence(finding, "scheduler: %s", inquiry_quote(inquiry, verdict));
+    if (is_known) {
+        finding_add_evidence(finding, "scheduler: %s", inquiry_quote(inquiry, verdict));
+    } else {
+        add_constraints(inquiry, finding, pod, verdict);
+    }
     event_add_evidence(inquiry, finding, event_latest(inquiry, pod, "TriggeredScaleUp NotTriggerScaleUp"));
     finding_set_fix(finding, "%s", remedies[is_known ? nearest.obstacle.kind : OBSTACLE_NONE]);
 }
@@ -97,6 +131,18 @@ static Objects claims_of(Inquiry *inquiry, const Object *pod) {
     return claims;
 }
 
+static void add_claim(Inquiry *inquiry, Finding *finding, const Object *claim) {
+    Objects users = inquiry_find(inquiry, SCOPE("", "Pod", claim->id.namespace),
+                                 "spec.volumes[*].persistentVolumeClaim.claimName", claim->id.name);
+    const char *use = "";
+    for (size_t index = 0; index < users.count; index++) {
+        if (value_at(users.items[index]->value, "spec.nodeName") && pod_is_active(users.items[index])) {
+            use = inquiry_format(inquiry, ", which %s uses", inquiry_name(inquiry, users.items[index]->id));
+        }
+    }
+    finding_add_evidence(finding, "it needs %s%s", inquiry_name(inquiry, claim->id), use);
+}
+
 // The scheduler alone knows that a claim which waits for its pod will find no volume.
 static bool explain_claims(Inquiry *inquiry, const Object *pod, Text verdict) {
     Objects claims = claims_of(inquiry, pod);
@@ -108,7 +154,6 @@ static bool explain_claims(Inquiry *inquiry, const Object *pod, Text verdict) {
                              "volume zone|volume count|free storage")) {
         return false;
     }
-    Texts names = {0};
     for (size_t index = 0; index < claims.count; index++) {
         if (has_phrase(verdict, "find available persistent volumes") &&
             !text_is(value_text_at(claims.items[index]->value, "status.phase"), "Bound")) {
@@ -118,13 +163,12 @@ static bool explain_claims(Inquiry *inquiry, const Object *pod, Text verdict) {
                                inquiry_format(inquiry, "scheduler: %s", inquiry_quote(inquiry, verdict)));
             return true;
         }
-        VECTOR_PUSH(inquiry->arena, &names, claims.items[index]->id.name);
     }
     Finding *finding = inquiry_blame(
         inquiry, (Blame){"volume-unavailable", OUTLOOK_OPEN}, "no node can give %s its volumes: %s",
         inquiry_name(inquiry, workload_of(pod)), inquiry_quote(inquiry, verdict));
-    if (names.count) {
-        finding_add_evidence(finding, "its claims are %s", inquiry_some(inquiry, &names));
+    for (size_t index = 0; index < claims.count; index++) {
+        add_claim(inquiry, finding, claims.items[index]);
     }
     finding_set_fix(finding, "run it where its volumes are, and stop any other pod that has sole use of one");
     return true;
@@ -155,14 +199,17 @@ static bool explain_silence(Inquiry *inquiry, const Object *pod) {
     return true;
 }
 
+Text scheduling_verdict(Text message) {
+    message = text_slice(message, 0, text_find(message, TEXT(" preemption:")));
+    return text_slice(message, 0, text_find(message, TEXT(" no new claims to deallocate")));
+}
+
 bool explain_scheduling(Inquiry *inquiry, const Object *pod) {
     Text verdict = value_text_at(object_condition(pod->value, "PodScheduled"), "message");
     if (!verdict.length) {
         verdict = event_message(event_latest(inquiry, pod, "FailedScheduling"));
     }
-    // The rest is about preemption, and says the same again.
-    verdict = text_slice(verdict, 0, text_find(verdict, TEXT(" preemption:")));
-    verdict = text_slice(verdict, 0, text_find(verdict, TEXT(" no new claims to deallocate")));
+    verdict = scheduling_verdict(verdict);
     if (explain_scheduling_gates(inquiry, pod) || explain_claims(inquiry, pod, verdict)) {
         return true;
     }

@@ -1,13 +1,11 @@
+#include "explain/container.h"
 #include "explain/events.h"
 #include "explain/kinds.h"
-#include "explain/phrases.h"
 #include "kube/endpoints.h"
 #include "kube/placement.h"
 #include "kube/pod.h"
 #include "kube/selector.h"
 #include "value/path.h"
-
-#include <ctype.h>
 
 // Those of the scope whose labels at `path` the Service selects.
 static Objects selected(Inquiry *inquiry, const Object *service, ObjectId scope, const char *path) {
@@ -123,29 +121,28 @@ static const Object *nearest_pod(Inquiry *inquiry, const Object *service) {
 static bool declares_port(Inquiry *inquiry, const Object *pod, const Value *target, size_t *declared) {
     Values containers = pod_containers(inquiry->arena, value_at(pod->value, "spec"));
     for (size_t index = 0; index < containers.count; index++) {
-        const Value *ports = value_at(containers.items[index], "ports");
-        for (size_t port = 0; port < value_length(ports); port++) {
-            ++*declared;
-            if (value_equal(value_at(ports->items[port], "name"), target) ||
-                value_equal(value_at(ports->items[port], "containerPort"), target)) {
-                return true;
-            }
+        *declared += value_length(value_at(containers.items[index], "ports"));
+        if (container_declares_port(containers.items[index], target)) {
+            return true;
         }
     }
     return false;
 }
 
-// A port need not be declared to be open, so a number that no pod declares is only a hint.
+// A port need not be declared to be open, so a number that no pod declares is only a hint. It counts for the
+// Service that was asked about, and for a workload's main one, which has its name.
 static void check_ports(Inquiry *inquiry, const Object *service, const Objects *pods) {
     Values targets = value_select(inquiry->arena, service->value, "spec.ports[*].targetPort");
     const Value *unmet = NULL;
+    bool is_main =
+        inquiry_is_asked(inquiry) || text_equal(workload_of(pods->items[0]).name, service->id.name);
     for (size_t index = 0; index < targets.count; index++) {
         size_t declared = 0;
         bool is_met = false;
         for (size_t pod = 0; !is_met && pod < pods->count; pod++) {
             is_met = declares_port(inquiry, pods->items[pod], targets.items[index], &declared);
         }
-        bool counts = value_is(targets.items[index], VALUE_STRING) || (declared && inquiry_is_asked(inquiry));
+        bool counts = value_is(targets.items[index], VALUE_STRING) || (declared && is_main);
         if (is_met || !counts) {
             return;
         }
@@ -174,27 +171,14 @@ static void check_balancer(Inquiry *inquiry, const Object *service) {
                     "check that the cluster has a load balancer controller with an address to spare");
 }
 
-void explain_service(Inquiry *inquiry, const Object *service) {
-    bool selects = value_member_count(value_at(service->value, "spec.selector")) > 0;
-    const char *state = selects || inquiry_is_asked(inquiry) ? follow_pods(inquiry, service) : NULL;
-    if (inquiry_found(inquiry).count) {
-        return;
-    }
-    if (!state) {
-        Objects pods = selected_pods(inquiry, service);
-        if (pods.count) {
-            check_ports(inquiry, service, &pods);
-        }
-        check_balancer(inquiry, service);
-        return;
-    }
-    // A workload that is scaled to zero is so on purpose.
+// A workload that is scaled to zero is so on purpose, unless something needs it.
+static void blame_emptiness(Inquiry *inquiry, const Object *service, const char *state, bool is_needed) {
     bool is_idle = selected_workloads(inquiry, service).count > 0;
-    if (is_idle && !inquiry_is_asked(inquiry)) {
+    if (is_idle && !is_needed) {
         return;
     }
     const Object *nearest = is_idle ? NULL : nearest_pod(inquiry, service);
-    Blame blame = {"dangling-reference", OUTLOOK_OPEN, .mild = !nearest && !inquiry_is_asked(inquiry)};
+    Blame blame = {"dangling-reference", OUTLOOK_OPEN, .mild = !nearest && !is_needed};
     Finding *finding = inquiry_blame(inquiry, blame, "%s %s", inquiry_name(inquiry, service->id), state);
     if (nearest) {
         finding_add_evidence(finding, "the nearest is %s, with the labels %s",
@@ -204,44 +188,27 @@ void explain_service(Inquiry *inquiry, const Object *service) {
     finding_set_fix(finding, is_idle ? "scale the workload up" : "make the selector match the pods' labels");
 }
 
-static bool is_host_byte(Text text, size_t offset) {
-    return offset < text.length && (isalnum((unsigned char)text.data[offset]) || text.data[offset] == '-');
+Causes explain_empty_service(Inquiry *inquiry, const Object *service, const char *state) {
+    inquiry_enter(inquiry, service);
+    if (!selected_pods(inquiry, service).count) {
+        blame_emptiness(inquiry, service, state, true);
+    }
+    return inquiry_leave(inquiry);
 }
 
-static bool names_host(Text line, Text host) {
-    for (size_t start = 0; host.length && start < line.length; start++) {
-        if (text_starts_with(text_from(line, start), host) && !is_host_byte(line, start - 1) &&
-            !is_host_byte(line, start + host.length)) {
-            return true;
-        }
+void explain_service(Inquiry *inquiry, const Object *service) {
+    bool selects = value_member_count(value_at(service->value, "spec.selector")) > 0;
+    const char *state = selects || inquiry_is_asked(inquiry) ? follow_pods(inquiry, service) : NULL;
+    if (inquiry_found(inquiry).count) {
+        return;
     }
-    return false;
-}
-
-bool explain_dependency(Inquiry *inquiry, const Object *pod, Text line) {
-    if (!has_phrase(text_lower(inquiry->arena, line),
-                    "conn|dial|refused|unreachable|timed out|timeout|waiting for|resolve|no such host|"
-                    "bad address")) {
-        return false;
+    if (state) {
+        blame_emptiness(inquiry, service, state, inquiry_is_asked(inquiry));
+        return;
     }
-    Objects services = inquiry_list(inquiry, SCOPE("", "Service", pod->id.namespace));
-    for (size_t index = 0; index < services.count; index++) {
-        const Object *service = services.items[index];
-        const Value *selector = value_at(service->value, "spec.selector");
-        Text address = value_text_at(service->value, "spec.clusterIP");
-        bool is_named =
-            names_host(line, service->id.name) || (!text_is(address, "None") && names_host(line, address));
-        const char *state = NULL;
-        Causes causes = is_named && !selector_map_matches(selector, value_at(pod->value, "metadata.labels"))
-                            ? explain_backend(inquiry, service->id, &state)
-                            : (Causes){0};
-        if (causes_are_known(causes)) {
-            causes_add_symptom(causes, inquiry_format(inquiry, "%s fails for want of %s: %s",
-                                                      inquiry_name(inquiry, workload_of(pod)),
-                                                      inquiry_name(inquiry, service->id),
-                                                      inquiry_quote(inquiry, line)));
-            return true;
-        }
+    Objects pods = selected_pods(inquiry, service);
+    if (pods.count) {
+        check_ports(inquiry, service, &pods);
     }
-    return false;
+    check_balancer(inquiry, service);
 }

@@ -2,6 +2,7 @@
 #include "explain/kinds.h"
 #include "kube/health.h"
 #include "kube/quantity.h"
+#include "kube/selector.h"
 
 #define NO_PROVISIONER "kubernetes.io/no-provisioner"
 
@@ -54,7 +55,18 @@ static const char *mismatch(Inquiry *inquiry, const Object *claim, const Object 
                                   inquiry_quote(inquiry, value_text(modes->items[index])));
         }
     }
-    return NULL;
+    if (!text_equal(text_or(value_text_at(wanted, "volumeMode"), TEXT("Filesystem")),
+                    text_or(value_text_at(offered, "volumeMode"), TEXT("Filesystem")))) {
+        return "has another volumeMode";
+    }
+    if (!text_equal(value_text_at(wanted, "storageClassName"), value_text_at(offered, "storageClassName"))) {
+        return inquiry_format(inquiry, "is of the class \"%s\"",
+                              inquiry_quote_at(inquiry, offered, "storageClassName"));
+    }
+    const Value *selector = value_at(wanted, "selector");
+    return selector && !selector_matches(selector, value_at(volume->value, "metadata.labels"))
+               ? "does not match the claim's selector"
+               : NULL;
 }
 
 static void blame_named_volume(Inquiry *inquiry, const Object *claim, ObjectId id) {
@@ -81,7 +93,8 @@ static void blame_no_volume(Inquiry *inquiry, const Object *claim, Text class) {
     for (size_t index = 0; index < volumes.count && finding->evidence.count < 3; index++) {
         const Object *volume = volumes.items[index];
         const char *fault = mismatch(inquiry, claim, volume);
-        if (fault && text_equal(value_text_at(volume->value, "spec.storageClassName"), class)) {
+        if (fault && (text_equal(value_text_at(volume->value, "spec.storageClassName"), class) ||
+                      (!class.length && !value_at(volume->value, "spec.claimRef")))) {
             finding_add_evidence(finding, "%s %s", inquiry_name(inquiry, volume->id), fault);
         }
     }
@@ -89,6 +102,18 @@ static void blame_no_volume(Inquiry *inquiry, const Object *claim, Text class) {
                                  ? "create a PersistentVolume that fits, or use a class with a provisioner"
                                  : "name a storageClassName, mark a StorageClass as the default, or "
                                    "create a PersistentVolume that fits");
+}
+
+// A class that only pairs claims with volumes made by hand, such as "manual", need not exist as an object.
+static bool has_static_volume(Inquiry *inquiry, Text class) {
+    Objects volumes =
+        inquiry_find(inquiry, SCOPE("", "PersistentVolume", TEXT("")), "spec.storageClassName", class);
+    for (size_t index = 0; index < volumes.count; index++) {
+        if (!object_annotation(volumes.items[index]->value, "pv.kubernetes.io/provisioned-by").length) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void explain_unbound(Inquiry *inquiry, const Object *claim) {
@@ -104,9 +129,10 @@ void explain_unbound(Inquiry *inquiry, const Object *claim) {
     bool names_class = text_starts_with(event_message(failure), TEXT("storageclass.storage.k8s.io"));
     Text provisioner = text_or(value_text_at(class ? class->value : NULL, "provisioner"),
                                object_annotation(claim->value, "volume.kubernetes.io/storage-provisioner"));
-    if (inquiry_lacks(inquiry, id) || (!class && names_class)) {
+    bool lacks_class = inquiry_lacks(inquiry, id) || (!class && names_class);
+    if (lacks_class && !has_static_volume(inquiry, id.name)) {
         blame_class(inquiry, claim, id);
-    } else if (!id.name.length || text_is(provisioner, NO_PROVISIONER)) {
+    } else if (lacks_class || !id.name.length || text_is(provisioner, NO_PROVISIONER)) {
         blame_no_volume(inquiry, claim, id.name);
     } else if (failure && !names_class) {
         Finding *finding = blame_claim(inquiry, claim, inquiry_quote(inquiry, event_message(failure)), false);

@@ -28,3 +28,28 @@ int64_t service_ready_endpoints(const Snapshot *snapshot, ObjectId service) {
     }
     return known ? ready : ENDPOINTS_UNKNOWN;
 }
+
+Values ingress_backends(Arena *arena, const Object *ingress) {
+    Values backends = value_select(arena, ingress->value, "spec.rules[*].http.paths[*].backend.service");
+    Value *fallback = value_at(ingress->value, "spec.defaultBackend.service");
+    if (fallback) {
+        VECTOR_PUSH(arena, &backends, fallback);
+    }
+    return backends;
+}
+
+const Value *ingress_backend_port(const Value *backend) {
+    const Value *number = value_at(backend, "port.number");
+    return number ? number : value_at(backend, "port.name");
+}
+
+bool service_has_port(const Object *service, const Value *wanted) {
+    const Value *ports = value_at(service->value, "spec.ports");
+    for (size_t index = 0; index < value_length(ports); index++) {
+        if (value_equal(value_at(ports->items[index], value_text(wanted).length ? "name" : "port"), wanted)) {
+            return true;
+        }
+    }
+    return text_is(value_text_at(service->value, "spec.type"), "ExternalName") ||
+           text_is(value_text(wanted), "use-annotation");
+}

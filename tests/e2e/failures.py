@@ -224,6 +224,13 @@ def ingress_backend_missing(site):
     return [b.make("networking.k8s.io/v1", "Ingress", "web", spec={"defaultBackend": backend})]
 
 
+@fails("dangling-reference", "the port 8080, which Service {name}/web does not have")
+def ingress_port_missing(site):
+    backend = {"service": {"name": "web", "port": {"number": 8080}}}
+    ingress = b.make("networking.k8s.io/v1", "Ingress", "web", spec={"defaultBackend": backend})
+    return [b.service("web"), ingress]
+
+
 # Containers.
 
 
@@ -301,6 +308,34 @@ def crash_for_want_of_a_database(site):
     return [app, web(name="db", image="localhost:5000/why:db"), b.service("db", selector={"app": "db"})]
 
 
+@fails("container-crash", "FATAL: bad data folder", "Deployment {name}/app fails for want of Service {name}/store")
+def crash_that_names_no_host(site):
+    app = web("echo Error: connect ECONNREFUSED; exit 1", name="app", env=[{"name": "DB_HOST", "value": "store"}])
+    store = web("echo FATAL: bad data folder; exit 1", name="store", readinessProbe={"tcpSocket": {"port": 1}})
+    return [app, store, b.service("store", selector={"app": "store"})]
+
+
+@fails("dangling-reference", "Deployment {name}/db has no pods", "Deployment {name}/web fails for want of")
+def database_scaled_to_zero(site):
+    app = web(f"echo dial tcp db.{site.name}.svc.cluster.local:5432: connection refused; exit 1")
+    return [app, web(name="db", spec={"replicas": 0}), b.service("db", selector={"app": "db"})]
+
+
+@fails("container-crash", "there is no Service {name}/postgres: did you mean postgresql?")
+def host_misspelt(site):
+    return [web("echo Error: getaddrinfo ENOTFOUND postgres; exit 1"), b.service("postgresql")]
+
+
+@fails("rbac-gap", "may not list pods", "nor may it get secrets", "log: FATAL: cannot start")
+def refused_twice_and_then_fatal(site):
+    user = f"system:serviceaccount:{site.name}:default"
+    lines = [
+        f'it is forbidden: User "{user}" cannot {verb} resource "{resource}" in API group "" at the cluster scope'
+        for verb, resource in (("get", "secrets"), ("list", "pods"))
+    ]
+    return [web(f"echo '{lines[0]}'; echo '{lines[1]}'; echo FATAL: cannot start; exit 1")]
+
+
 OUT_OF_MEMORY = {
     "name": "main",
     "image": IMAGE,
@@ -329,9 +364,10 @@ def evicted(site):
     return [unscheduled_pod()]
 
 
-@fails("probe-failing", "fails its readiness probe (GET /ready on port 8080)", "connection refused")
+@fails("probe-failing", "fails its readiness probe (GET /ready on port 8080)", "connection refused", "it has http=80")
 def readiness_probe(site):
-    return [web(readinessProbe={"httpGet": {"path": "/ready", "port": 8080}, "periodSeconds": 5})]
+    probe = {"httpGet": {"path": "/ready", "port": 8080}, "periodSeconds": 5}
+    return [web(readinessProbe=probe, ports=[{"name": "http", "containerPort": 80}])]
 
 
 @fails("probe-failing", "killed for failing its liveness probe", "gives it 3s", "log: running migrations")
@@ -372,6 +408,13 @@ def job_too_slow(site):
     return [b.job("migrate", "sleep 999", IMAGE, activeDeadlineSeconds=2)]
 
 
+@fails("unschedulable", "no node fitted Job {name}/migrate", "DeadlineExceeded")
+def job_never_starts(site):
+    job = b.job("migrate", image=IMAGE, activeDeadlineSeconds=20)
+    job["spec"]["template"]["spec"]["nodeSelector"] = {"disk": "ssd"}
+    return [job]
+
+
 # Scheduling.
 
 
@@ -390,6 +433,12 @@ def anti_affinity(site):
     term = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "kubernetes.io/hostname"}
     affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
     return [web(pod={"affinity": affinity}, spec={"replicas": 2})]
+
+
+@fails("unschedulable", "it must run beside a pod with app=cache")
+def pod_affinity(site):
+    term = {"labelSelector": {"matchLabels": {"app": "cache"}}, "topologyKey": "kubernetes.io/hostname"}
+    return [web(pod={"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}})]
 
 
 @fails("unschedulable", "has given host port 18765 to Pod {name}/web-")
@@ -421,6 +470,12 @@ def local_volume_too_small(site):
     return with_claim(
         b.storage_class(site.name, "WaitForFirstConsumer"), b.volume(site.name, storageClassName=site.name), claim
     )
+
+
+@fails("volume-unavailable", "no free PersistentVolume of class", "lacks the access mode ReadWriteMany")
+def volume_made_by_hand_does_not_fit(site):
+    claim = b.claim("data", storageClassName=site.name, accessModes=["ReadWriteMany"])
+    return with_claim(b.volume(site.name, storageClassName=site.name), claim)
 
 
 @fails("volume-unavailable", "the provisioner disks.example.com")
@@ -522,6 +577,14 @@ NOT_READY = {"type": "Ready", "status": "False", "reason": "IssuerNotFound", "me
 
 @fails("not-ready", "Widget {name}/hub", "no issuer is called acme", then=widget_with(conditions=[NOT_READY]))
 def custom_resource_condition(site):
+    return widgets(site)
+
+
+UNRESOLVED = {"type": "ResolvedRefs", "status": "False", "message": "no backend is called shop"}
+
+
+@fails("not-ready", "no backend is called shop", then=widget_with(parents=[{"conditions": [UNRESOLVED]}]))
+def route_condition(site):
     return widgets(site)
 
 
