@@ -116,6 +116,11 @@ def curl(requests: Path) -> Command:
     return ["curl", "--silent", "--fail-early", *parallel, "--config", requests]
 
 
+def alternate(undo: Command, command: Command) -> Timing:
+    """Times a command that only has work to do after another, which may find none."""
+    return measure(command, runs=1, prepare=lambda: run_once(undo, codes=range(3)))
+
+
 @contextmanager
 def api_server() -> Iterator[Path]:
     folder = Path(tempfile.mkdtemp())
@@ -153,6 +158,11 @@ def near(folder: Path, lab: Path) -> None:
     compare("preview", {"refit": workload.refit("plan", "refit"), "kubectl": workload.kubectl("--dry-run=server")})
     compare("history", {"refit": workload.refit("history", "refit"), "Helm 4": workload.helm("history")}, share=0)
     compare("rollback", {"refit": workload.refit("rollback", "refit"), "Helm 4": workload.helm("rollback")}, share=0)
+    compare("list", {"refit": [REFIT, "list", "-A"], "Helm 4": [os.environ["HELM4"], "list", "-A"]}, share=0)
+    removals = {"refit": workload.refit("uninstall", "refit"), "Helm 4": workload.helm("uninstall")}
+    installs = {"refit": refit, "Helm 4": helm}
+    print_table("uninstall", {name: alternate(installs[name], removals[name]) for name in installs})
+    print_table("install", {name: alternate(removals[name], installs[name]) for name in installs})
 
 
 def far(folder: Path, lab: Path) -> None:

@@ -213,6 +213,8 @@ static bool attempt(Deploy *deploy, Planner *planner, bool only_plans, ExitStatu
     Text counts = report_change_counts(arena, &plan->changes, false);
     if (only_plans) {
         *status = finish(deploy, plan, passes, text_format(arena, "Plan: %s.", counts.data));
+    } else if (plan->hopeless && verdict_passes(&deploy->options.verdict, &plan->findings)) {
+        *status = finish(deploy, plan, false, TEXT("Nothing was changed: --allow cannot get past this."));
     } else if (!passes ||
                (plan_writes(plan) &&
                 !cli_confirm(deploy->invocation, text_format(arena, "%s. Go on?", counts.data).data))) {

@@ -3,6 +3,7 @@
 #include "kube/components.h"
 #include "rollout/run.h"
 #include "source/olm/install_plan.h"
+#include "value/json_patch.h"
 
 #define RULE "operator-stuck"
 
@@ -241,21 +242,13 @@ static bool check_plan(const Driver *driver, const Object *plan, Text target) {
     return verdict_passes(&upgrade->verdict, &upgrade->findings);
 }
 
-static void add_operation(Arena *arena, Value *operations, const char *name, const char *path, Value *value) {
-    Value *operation = value_new_map(arena);
-    value_set_text(arena, operation, "op", text_of(name));
-    value_set_text(arena, operation, "path", text_of(path));
-    value_set(arena, operation, "value", value);
-    value_push(arena, operations, operation);
-}
-
 static bool approve(Driver *driver, const Object *plan) {
     Arena *arena = driver->upgrade->arena;
     Value *operations = value_new_list(arena);
-    add_operation(arena, operations, "test", "/metadata/uid", value_at(plan->value, "metadata.uid"));
-    add_operation(arena, operations, "test", "/spec/clusterServiceVersionNames",
-                  value_copy(arena, value_at(plan->value, "spec.clusterServiceVersionNames")));
-    add_operation(arena, operations, "add", "/spec/approved", value_new_boolean(arena, true));
+    json_patch_add(arena, operations, "test", "/metadata/uid", value_at(plan->value, "metadata.uid"));
+    json_patch_add(arena, operations, "test", "/spec/clusterServiceVersionNames",
+                   value_copy(arena, value_at(plan->value, "spec.clusterServiceVersionNames")));
+    json_patch_add(arena, operations, "add", "/spec/approved", value_new_boolean(arena, true));
     return patch(driver, plan->id, API_JSON_PATCH, operations);
 }
 

@@ -3,6 +3,7 @@
 #include "base/codec.h"
 #include "store/record_secrets.h"
 #include "store/record_writes.h"
+#include "value/json_patch.h"
 
 #include <unistd.h>
 
@@ -43,18 +44,10 @@ bool lock_may_write(const Lock *lock) {
     return lock->released || (!lock->lost && clock_steady() - lock->renewed < PAUSE_AFTER);
 }
 
-static void add_operation(Arena *arena, Value *patch, const char *name, const char *path, Value *value) {
-    Value *operation = value_new_map(arena);
-    value_set_text(arena, operation, "op", text_of(name));
-    value_set_text(arena, operation, "path", text_of(path));
-    value_set(arena, operation, "value", value);
-    value_push(arena, patch, operation);
-}
-
 // Whoever takes the record over removes the holder, after which this patch fails.
 static Value *holder_patch(Arena *arena, const Lock *lock) {
     Value *patch = value_new_list(arena);
-    add_operation(arena, patch, "test", HOLDER_POINTER, value_new_string(arena, lock->holder));
+    json_patch_add(arena, patch, "test", HOLDER_POINTER, value_new_string(arena, lock->holder));
     return patch;
 }
 
@@ -85,8 +78,8 @@ static void beat(void *context) {
     SCRATCH(scratch);
     Api *api = lock->history->api;
     Value *patch = holder_patch(scratch, lock);
-    add_operation(scratch, patch, "add", HEARTBEAT_POINTER,
-                  value_new_string(scratch, time_format(scratch, api_time(api))));
+    json_patch_add(scratch, patch, "add", HEARTBEAT_POINTER,
+                   value_new_string(scratch, time_format(scratch, api_time(api))));
     ApiRequest request = patch_request(scratch, lock, patch);
     request.urgent = true;
     request.done = on_beat;
@@ -215,10 +208,10 @@ bool lock_release(Lock *lock, Error *error) {
         // The holder stays, so that the patch can be repeated where its answer is lost.
         value_set_text(scratch, value_at(secret, "metadata.annotations"), HOLDER, lock->holder);
         Value *patch = holder_patch(scratch, lock);
-        add_operation(scratch, patch, "add", "/data", value_at(secret, "data"));
-        add_operation(scratch, patch, "add", "/metadata/labels", value_at(secret, "metadata.labels"));
-        add_operation(scratch, patch, "add", "/metadata/annotations",
-                      value_at(secret, "metadata.annotations"));
+        json_patch_add(scratch, patch, "add", "/data", value_at(secret, "data"));
+        json_patch_add(scratch, patch, "add", "/metadata/labels", value_at(secret, "metadata.labels"));
+        json_patch_add(scratch, patch, "add", "/metadata/annotations",
+                       value_at(secret, "metadata.annotations"));
         stop_beating(lock);
         response = api_call(api, lock->arena, patch_request(scratch, lock, patch));
     }

@@ -191,9 +191,10 @@ static Value *decode_whole(Arena *arena, const Record *record, Error *error) {
 
 static bool blame(const Record *record, Error *error) {
     SCRATCH(scratch);
-    error->location = (Location){0};
-    return error_wrap(error, "the release record %s in namespace %.*s cannot be read",
-                      record_secret_name(scratch, record).data, TEXT_ARG(record->namespace));
+    return error_set(
+        error,
+        "the release record %s in namespace %.*s cannot be read: %s; restore that Secret from a backup, or delete it to go on without this revision",
+        record_secret_name(scratch, record).data, TEXT_ARG(record->namespace), error->message);
 }
 
 bool record_decode_notes(Arena *arena, Record *record, const Values *secrets, Error *error) {

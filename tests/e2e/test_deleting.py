@@ -168,6 +168,7 @@ def test_an_empty_input_never_prunes(app, refit, cluster, text):
     app.apply(config("settings"))
     writes = Writes(cluster)
     assert refit.json("apply", "app", "-", stdin=text, code=1).rules("error") == ["data-loss"]
+    assert "cannot get past" in refit("apply", "app", "-", "--allow=data-loss", stdin=text, code=1).out
     assert writes.real == []
 
 

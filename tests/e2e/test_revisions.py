@@ -149,3 +149,14 @@ def test_the_same_name_incident_writes_neither_copy(refit, api):
     result = refit.json("apply", "app", INCIDENTS / "2-same-name" / "twice.yaml", code=1)
     assert result.rules("error") == ["duplicate-object"]
     assert api.list("configmaps,secrets") == []
+
+
+def test_a_damaged_record_is_named_and_deleting_it_is_a_way_out(app, cluster):
+    app.apply(config("settings", version="1"))
+    app.apply(config("settings", version="2"))
+    cluster.patch("secret/refit.release.v1.app.v2", {"data": {"release": "Zm9v"}})
+    refused = app.apply(config("settings", version="3"), code=2)
+    assert "refit.release.v1.app.v2" in refused.err and "delete it" in refused.err
+    cluster.kubectl("delete", "secret/refit.release.v1.app.v2")
+    app.apply(config("settings", version="3"))
+    assert cluster.get("configmap/settings")["data"] == {"version": "3"}
