@@ -38,6 +38,7 @@
     X(pod_admission) \
     X(surge_deadlock) \
     X(drain_blocked) \
+    X(node_rollout) \
     X(container_crash) \
     X(out_of_memory) \
     X(probe_failing) \

@@ -52,6 +52,8 @@ typedef struct Question {
     Text namespace;
     // A change has just been written: pods of an earlier revision are on their way out, and prove nothing.
     bool during_rollout;
+    // When a machine that has no node counts as stuck; 0 goes by how long its siblings took.
+    Milliseconds stuck_after;
 } Question;
 
 // It points into the snapshot, so it dies with the next change there. The findings own their text.

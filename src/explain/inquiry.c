@@ -119,7 +119,9 @@ static void count_under(Inquiry *inquiry, Cause *cause, Blame blame) {
         cause->outlook = blame.outlook;
         cause->tried = blame.tried;
     }
-    if (!blame.mild) {
+    if (blame.benign) {
+        cause->finding->severity = SEVERITY_NOTE;
+    } else if (!blame.mild) {
         cause->finding->severity = SEVERITY_ERROR;
     }
     size_t before = inquiry->step->causes.count;

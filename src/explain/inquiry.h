@@ -94,7 +94,8 @@ typedef struct Blame {
     // Faults with one key are one cause. NULL is the rule and the present object, or a pod's workload.
     const char *key;
     Milliseconds tried;
-    bool mild; // a warning
+    bool mild;   // a warning
+    bool benign; // a note: all goes as it should, but is not over
 } Blame;
 
 // Reports a cause at the present object. The caller adds the evidence and the fix; where the cause is

@@ -1,6 +1,7 @@
 #include "explain/kinds.h"
 
 #include "explain/events.h"
+#include "explain/machines.h"
 #include "kube/api_versions.h"
 #include "kube/health.h"
 #include "kube/operator.h"
@@ -22,6 +23,10 @@ static const Kind kinds[] = {
     {KIND_INSTALL_PLAN, explain_install_plan},
     {KIND_CATALOG_SOURCE, explain_catalog_source},
     {KIND_EXTENSION, explain_extension},
+    {KIND_CLUSTER, explain_cluster},
+    {"KubeadmControlPlane." CONTROL_PLANES, explain_pool},
+    {KIND_MACHINE_DEPLOYMENT, explain_pool},
+    {KIND_MACHINE, explain_machine, true},
     {"Deployment.apps", explain_deployment},
     {"StatefulSet.apps", explain_stateful_set},
     {"DaemonSet.apps", explain_daemon_set},
@@ -42,6 +47,8 @@ static const Kind kinds[] = {
 };
 
 static const Kind *explainer_of(ObjectId id) {
+    // Every provider's control plane is explained alike.
+    id.kind = is_control_plane(id) ? TEXT("KubeadmControlPlane") : id.kind;
     for (size_t index = 0; index < COUNT_OF(kinds); index++) {
         if (object_id_is(id, kinds[index].kind)) {
             return &kinds[index];
@@ -104,7 +111,7 @@ static void survey_kind(Inquiry *inquiry, ObjectId scope) {
     Objects objects = is_in_survey(inquiry, scope) ? inquiry_list(inquiry, scope) : (Objects){0};
     for (size_t index = 0; index < objects.count; index++) {
         const Object *object = objects.items[index];
-        if (!is_spoken_for(inquiry, object)) {
+        if (!is_spoken_for(inquiry, object) && !fleet_speaks_for(inquiry, object)) {
             inquiry_follow(inquiry, object);
         }
     }

@@ -26,6 +26,9 @@ Explainer explain_autoscaler;
 Explainer explain_api_service;
 Explainer explain_webhooks;
 Explainer explain_node;
+Explainer explain_cluster;
+Explainer explain_pool;
+Explainer explain_machine;
 
 // Any custom resource, by its conditions. An explainer of one kind may fall back on it.
 Explainer explain_resource;

@@ -2,6 +2,7 @@
 
 #include "kube/api_versions.h"
 #include "kube/components.h"
+#include "kube/fleet.h"
 #include "kube/operator.h"
 #include "value/json.h"
 #include "value/path.h"
@@ -344,6 +345,13 @@ Health health_of(Arena *arena, const Object *object, const Snapshot *snapshot) {
     }
     if (object_is(object, "Deployment.apps") && value_true_at(subject.spec, "paused")) {
         return state(HEALTH_HELD, "paused");
+    }
+    if (drives_machines(object)) {
+        return machines_health(arena, object, snapshot);
+    }
+    if (object_is(object, KIND_MACHINE)) {
+        return machine_state(object) == MACHINE_READY ? ready
+                                                      : state(HEALTH_PROGRESSING, "it has no ready node");
     }
     Health health;
     if (operator_health(arena, object, snapshot, &health)) {

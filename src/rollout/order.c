@@ -133,6 +133,7 @@ static Step *order_objects(Part *part, Step *start) {
         order_by_references(&ordering);
         order_by_annotations(&ordering);
         order_by_webhooks(&ordering);
+        order_by_machines(&ordering);
     }
     return ordering.end;
 }

@@ -29,6 +29,9 @@ void order_by_annotations(const Ordering *ordering);
 // order_webhooks.c: a webhook is registered and ready before the writes that it intercepts.
 void order_by_webhooks(const Ordering *ordering);
 
+// order_machines.c: Cluster API's control plane goes before its workers.
+void order_by_machines(const Ordering *ordering);
+
 // order_deletions.c: deletes what has left the release, after `earlier`. Gives the step that ends that.
 Step *order_deletions(Part *part, Step *earlier);
 

@@ -8,6 +8,7 @@
 #include "kube/reference.h"
 #include "kube/selector.h"
 #include "rollout/access_review.h"
+#include "rollout/fleet_read.h"
 #include "rollout/pod_trial.h"
 #include "value/path.h"
 
@@ -130,7 +131,11 @@ static void read_for_write(Survey *survey, Change *change) {
     if (change->action == ACTION_UPDATE && change_starts_pods(change) && change_before(change)) {
         read_for_surge(survey, change);
     }
-    if (object_id_is(change->id, "Service")) {
+    if (drives_machines(change->wanted)) {
+        fleet_ask(survey->reader, namespace);
+        fleet_ask_templates(survey->reader, change->wanted);
+        fleet_ask_templates(survey->reader, change->live);
+    } else if (object_id_is(change->id, "Service")) {
         read_selected(survey, change);
     } else if (object_id_is(change->id, "APIService.apiregistration.k8s.io " KIND_DEFINITION)) {
         const Value *service = value_at(change->wanted->value, "spec.service");
