@@ -17,6 +17,7 @@ extern const Command pack_command;
 extern const Command push_command;
 extern const Command explain_command;
 extern const Command operator_command;
+extern const Command nodes_command;
 extern const Command why_command;
 extern const Command support_command;
 extern const Command completion_command;

@@ -21,6 +21,7 @@ static const Command *const commands[] = {
     &pack_command,
     &push_command,
     &operator_command,
+    &nodes_command,
     &explain_command,
     &completion_command,
 };

@@ -55,7 +55,7 @@ static ExitStatus run_check(const Invocation *invocation, ReportStyle style) {
     Findings findings = {.arena = arena};
     Connection connection;
     Verdict verdict;
-    Text version;
+    Text version = {0};
     Error error;
     if (!nodes_target_version(invocation, false, &version, &error) ||
         !cli_read_verdict(invocation, &verdict, &error) || !cli_connect(invocation, &connection, &error) ||

@@ -4,12 +4,13 @@
 
 #define MOST_KINDS_NAMED 3
 
-static const FlagGroup why_flags = {
-    "Reading a file",
+const FlagGroup why_flags = {
+    "Judging",
     (const Flag[]){
         {"from", 0, "FILE",
          "a support bundle or the output of kubectl get -o json or yaml, instead of a cluster"},
         {"at", 0, "TIME", "judge the file's ages from this time, such as 2025-03-01T10:00:00Z"},
+        {"stuck-after", 0, "DURATION", "when a machine counts as stuck (default: 3 times what others took)"},
         {0},
     },
 };
@@ -73,6 +74,19 @@ static Inquest *open_cluster(const Invocation *invocation, Text *namespace, Erro
     return inquest_of_cluster(invocation->arena, connection.api, connection.discovery, false);
 }
 
+Inquest *cli_open_inquest(const Invocation *invocation, Text *namespace, Error *error) {
+    Milliseconds stuck_after = 0;
+    if (!flag_duration(invocation, "stuck-after", &stuck_after, error)) {
+        return NULL;
+    }
+    Inquest *inquest =
+        (flag_given(invocation, "from") ? open_file : open_cluster)(invocation, namespace, error);
+    if (inquest) {
+        inquest->stuck_after = stuck_after;
+    }
+    return inquest;
+}
+
 static ExitStatus run(const Invocation *invocation) {
     Arena *arena = invocation->arena;
     ReportStyle style;
@@ -85,8 +99,7 @@ static ExitStatus run(const Invocation *invocation) {
     if (invocation->arguments.count > 1) {
         target = text_format(arena, "%.*s/%.*s", TEXT_ARG(target), TEXT_ARG(invocation->arguments.items[1]));
     }
-    Inquest *inquest =
-        (flag_given(invocation, "from") ? open_file : open_cluster)(invocation, &namespace, &error);
+    Inquest *inquest = cli_open_inquest(invocation, &namespace, &error);
     if (!inquest || !inquest_ask(inquest, target, namespace, &error)) {
         return cli_fail(&error);
     }

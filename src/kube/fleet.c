@@ -1,5 +1,6 @@
 #include "kube/fleet.h"
 
+#include "kube/finding.h"
 #include "kube/selector.h"
 
 // A machine is stuck after three times what its siblings took, but never sooner than this...

@@ -10,6 +10,9 @@ typedef struct Api Api;
 // The connection flags, as in kubectl. All may be empty.
 typedef struct ApiOptions {
     Text kubeconfig;
+    // A kubeconfig's content, in place of any file. It comes from a cluster and not from the user, so it may
+    // neither read files nor run programs.
+    Text foreign_kubeconfig;
     Text context;
     Text namespace;
     Text server;

@@ -94,7 +94,7 @@ static bool choose(Choice *choice, const KubeconfigFiles *files, Error *error) {
                             TEXT_ARG(cluster_name), TEXT_ARG(name));
     }
     // A context that was asked for and is not there must never turn into the cluster that we run in.
-    if ((name.length && !choice->context) || !runs_in_pod()) {
+    if ((name.length && !choice->context) || choice->options->foreign_kubeconfig.length || !runs_in_pod()) {
         return explain_no_cluster(choice->arena, files, error);
     }
     choose_service_account(choice);
@@ -286,8 +286,10 @@ bool kubeconfig_load(Arena *arena, const ApiOptions *options, Kubeconfig *config
     KubeconfigFiles files;
     Choice choice = {.arena = arena, .options = options};
     Kubeconfig loaded = {0};
-    if (!kubeconfig_files_read(arena, options->kubeconfig, &files, error) ||
-        !choose(&choice, &files, error) || !read_cluster(&choice, &loaded, error) ||
+    bool is_read = options->foreign_kubeconfig.length
+                       ? kubeconfig_files_parse_foreign(arena, options->foreign_kubeconfig, &files, error)
+                       : kubeconfig_files_read(arena, options->kubeconfig, &files, error);
+    if (!is_read || !choose(&choice, &files, error) || !read_cluster(&choice, &loaded, error) ||
         !read_impersonation(&choice, &loaded.impersonation, error)) {
         return false;
     }

@@ -36,8 +36,7 @@ static bool merge_section(Arena *arena, const Value *list, const char *key, Tabl
     return true;
 }
 
-static bool merge_file(Arena *arena, Text path, KubeconfigFiles *files, Error *error) {
-    const Value *root = yaml_read_settings(arena, path, error);
+static bool merge_root(Arena *arena, const Value *root, Text path, KubeconfigFiles *files, Error *error) {
     if (!root) {
         return error_wrap(error, "cannot load the kubeconfig");
     }
@@ -51,6 +50,37 @@ static bool merge_file(Arena *arena, Text path, KubeconfigFiles *files, Error *e
     return merge_section(arena, value_at(root, "clusters"), "cluster", &files->clusters, error) &&
            merge_section(arena, value_at(root, "users"), "user", &files->users, error) &&
            merge_section(arena, value_at(root, "contexts"), "context", &files->contexts, error);
+}
+
+static bool merge_file(Arena *arena, Text path, KubeconfigFiles *files, Error *error) {
+    return merge_root(arena, yaml_read_settings(arena, path, error), path, files, error);
+}
+
+static bool holds_only(const Table *entries, const char *keys, Error *error) {
+    for (size_t index = 0; index < entries->count; index++) {
+        const Value *entry = entries->entries[index].value;
+        for (size_t member = 0; member < value_member_count(entry); member++) {
+            Text key = entry->members[member].key;
+            if (!text_among(key, keys) && !value_is_empty(entry->members[member].value)) {
+                return error_set(error, "its kubeconfig has \"%.*s\", which is taken only from your own",
+                                 TEXT_ARG(key));
+            }
+        }
+    }
+    return true;
+}
+
+bool kubeconfig_files_parse_foreign(Arena *arena, Text content, KubeconfigFiles *files, Error *error) {
+    *files = (KubeconfigFiles){.clusters.arena = arena, .users.arena = arena, .contexts.arena = arena};
+    SourceFile *file = source_file_new(arena, TEXT("the Secret's value"), content);
+    file->sensitive = true;
+    return merge_root(arena, yaml_parse_first(arena, file, error), file->path, files, error) &&
+           holds_only(
+               &files->clusters,
+               "server certificate-authority-data tls-server-name insecure-skip-tls-verify proxy-url disable-compression extensions",
+               error) &&
+           holds_only(&files->users,
+                      "client-certificate-data client-key-data token username password extensions", error);
 }
 
 static Texts usual_paths(Arena *arena) {

@@ -18,6 +18,9 @@ typedef struct KubeconfigFiles {
 // The file `explicit_path`, which must exist; or else those in KUBECONFIG, or else ~/.kube/config.
 bool kubeconfig_files_read(Arena *arena, Text explicit_path, KubeconfigFiles *files, Error *error);
 
+// A kubeconfig that someone else wrote. Fails where it names a file or a program.
+bool kubeconfig_files_parse_foreign(Arena *arena, Text content, KubeconfigFiles *files, Error *error);
+
 // A scalar as it was written, even if YAML takes it for a number.
 Text kubeconfig_text(Arena *arena, const Value *value);
 

@@ -17,6 +17,7 @@ Inquest *inquest_of_cluster(Arena *arena, Api *api, const Discovery *discovery, 
     inquest->bundle.snapshot->discovery = discovery;
     inquest->observer = observer_new(arena, api, inquest->bundle.snapshot, inquest->redactor, whole);
     inquest->bundle.failures = observer_failures(inquest->observer);
+    inquest->api = api;
     inquest->histories = histories_new(arena, api, discovery);
     return inquest;
 }
@@ -94,7 +95,8 @@ static bool find_objects(Inquest *inquest, Text kinds, Text name, Text namespace
     return true;
 }
 
-static bool answer(Inquest *inquest, const Question *question, Error *error) {
+static bool answer(Inquest *inquest, Question *question, Error *error) {
+    question->stuck_after = inquest->stuck_after;
     Explanation explanation;
     if (!inquest->observer) {
         explanation = explain(inquest->arena, inquest->bundle.snapshot, inquest->redactor, question);

@@ -9,8 +9,10 @@ typedef struct Inquest {
     Arena *arena;
     Bundle bundle; // all that is known; for a live cluster, all that has been read so far
     Redactor *redactor;
-    Observer *observer; // NULL for a saved cluster, like the next
+    Observer *observer; // NULL for a saved cluster, like the next two
+    Api *api;
     Histories *histories;
+    Milliseconds stuck_after; // as in Question
 
     // Filled in by inquest_ask.
     Text subject;      // "namespace shop"

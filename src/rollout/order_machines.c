@@ -44,7 +44,8 @@ void order_by_machines(const Ordering *ordering) {
     for (size_t index = 0; planes.count && index < ordering->tasks.count; index++) {
         Task *task = ordering->tasks.items[index];
         for (size_t plane = 0;
-             task->last && object_is(task->change.wanted, KIND_MACHINE_DEPLOYMENT) && plane < planes.count;
+             task->last && task->change.wanted && object_is(task->change.wanted, KIND_MACHINE_DEPLOYMENT) &&
+             plane < planes.count;
              plane++) {
             if (serves(ordering->part->plan, planes.items[plane]->change.wanted, task->change.wanted)) {
                 steps_link(ordering->steps, order_done(ordering, planes.items[plane]), task->first,
