@@ -3,6 +3,7 @@
 #include "kube/fleet.h"
 #include "kube/machine_template.h"
 #include "kube/quantity.h"
+#include "kube/topology.h"
 #include "value/json.h"
 #include "value/path.h"
 
@@ -230,9 +231,76 @@ static void check_present_state(const Move *move, const Fleets *fleets) {
                     text_shell_word(finding->arena, fleet->namespace).data);
 }
 
+// Where a stuck rollout is allowed to go a machine short, its controller deletes an old one that works.
+static void check_lost_spare(const Move *move, const Fleets *fleets) {
+    Fleet *fleet = NULL;
+    const Pool *pool = fleets_find_pool(fleets, move->pool->id, &fleet);
+    if (!pool || pool_max_unavailable(move->pool) <= pool_max_unavailable(pool->object) ||
+        changes_version(move) || !object_id_equal(pool_template(move->pool), pool_template(pool->object))) {
+        return;
+    }
+    for (size_t index = 0; index < pool->machines.count; index++) {
+        const Machine *machine = &pool->machines.items[index];
+        if (machine->state == MACHINE_STARTING && pool->done + 1 < pool->machines.count) {
+            Finding *finding =
+                findings_add_about(move->findings, RULE, SEVERITY_WARNING, move->pool, move->version,
+                                   "would lose a working machine at once, and keep %.*s, which has no node",
+                                   TEXT_ARG(machine->object->id.name));
+            finding_set_fix(finding,
+                            "if that one is stuck, clear it first: refit nodes status names the cause");
+            return;
+        }
+    }
+}
+
+// Whether the class, fed with the new topology, would choose this image again.
+static bool keeps_image(const Move *move, const Value *image) {
+    Arena *arena = move->future->arena;
+    const Object *before = change_before(move->change);
+    const Value *old = value_at(before->value, "spec.topology");
+    const Value *new = value_at(move->pool->value, "spec.topology");
+    Text quoted = json_text(arena, image);
+    if (text_contains(json_text(arena, old), quoted)) {
+        return text_contains(json_text(arena, new), quoted);
+    }
+    ObjectId id = topology_class(move->pool);
+    const Object *class = future_get(move->future, id);
+    return class && !class_follows_version(class) && !future_writes(move->future, id) &&
+           object_id_equal(id, topology_class(before)) &&
+           value_equal(value_at(old, "variables"), value_at(new, "variables"));
+}
+
+static void check_topology(const Move *move, const Fleets *fleets) {
+    const Fleet *fleet = fleets_find(fleets, move->pool->id.namespace, move->pool->id.name);
+    if (version_minor(move->to) < version_minor(move->from) ||
+        !class_plans_steps(future_get(move->future, topology_class(move->pool)))) {
+        check_step(move);
+    }
+    for (size_t index = 0; fleet && changes_version(move) && index < fleet->pools.count; index++) {
+        const Object *pool = fleet->pools.items[index]->object;
+        const Object *template = as_it_was(move->future->facts, pool_template(pool));
+        const Value *image = template && topology_manages(move->pool, pool)
+                                 ? machine_template_image(template, move->from)
+                                 : NULL;
+        // A field that holds just the version tells the provider what to look up.
+        if (text_names_version(value_text(image), move->from) && !text_equal(value_text(image), move->from) &&
+            keeps_image(move, image)) {
+            Finding *finding =
+                findings_add_about(move->findings, RULE, SEVERITY_ERROR, move->pool, move->version,
+                                   "moves to %.*s, but would keep the image %.*s", TEXT_ARG(move->to),
+                                   TEXT_ARG(value_text(image)));
+            finding_set_fix(
+                finding,
+                "change the variable that holds it (`refit nodes upgrade`: --set-variable NAME=IMAGE), or give\n"
+                "the class a patch that chooses the image by builtin.controlPlane.version and the like");
+            return;
+        }
+    }
+}
+
 static void check_move(const Move *move, const Fleets *fleets) {
     if (!is_pool(move->pool->id)) {
-        check_step(move);
+        check_topology(move, fleets);
         return;
     }
     check_template(move, pool_template(move->pool), pool_template_path(move->pool));
@@ -243,6 +311,7 @@ static void check_move(const Move *move, const Fleets *fleets) {
     check_image(move);
     check_strategy(move);
     check_present_state(move, fleets);
+    check_lost_spare(move, fleets);
     if (changes_version(move)) {
         check_room(move);
     }

@@ -3,13 +3,15 @@
 #include "base/semver.h"
 #include "kube/api_versions.h"
 #include "kube/budget.h"
+#include "kube/marks.h"
 #include "kube/pool.h"
 #include "value/json.h"
 
 #define OLD_ROLE_LABEL "node-role.kubernetes.io/master"
 
 enum {
-    OLD_ROLE_LABEL_GOES = 24
+    OLD_ROLE_LABEL_GOES = 24,
+    LATE_PATCH = 99
 };
 
 static bool is_removed(Text api_version, Text kind, Text target) {
@@ -26,32 +28,48 @@ static Text remedy(Arena *arena, Text api_version, Text kind, Text target) {
                             : TEXT("remove it: nothing takes its place");
 }
 
-static void check_release(const Readiness *readiness, const Release *release, Findings *findings) {
+// One finding for each kind, with the other objects as its evidence.
+static void check_stored_apis(const Readiness *readiness, const Release *release, Findings *findings) {
     Arena *arena = findings->arena;
     Table reported = {.arena = arena};
     for (size_t index = 0; index < release->objects.count; index++) {
         const Object *object = release->objects.items[index];
-        if (is_removed(object->api_version, object->id.kind, readiness->target) &&
-            table_add(&reported, object->id.kind)) {
-            Finding *finding = findings_add_about(
-                findings, "removed-api", SEVERITY_ERROR, object, NULL,
-                "of the release %.*s/%.*s uses %.*s, which %.*s does not serve", TEXT_ARG(release->namespace),
-                TEXT_ARG(release->name), TEXT_ARG(object->api_version), TEXT_ARG(readiness->target));
-            finding_set_fix(finding, "upgrade the release before the cluster, and %s",
-                            remedy(arena, object->api_version, object->id.kind, readiness->target).data);
+        if (!is_removed(object->api_version, object->id.kind, readiness->target)) {
+            continue;
         }
+        Finding *finding = table_get(&reported, object->id.kind);
+        if (finding) {
+            finding_add_evidence(finding, "so does %s", object_id_describe(arena, object->id).data);
+            continue;
+        }
+        finding = findings_add_about(findings, "removed-api", SEVERITY_ERROR, object, NULL,
+                                     "of the release %.*s/%.*s uses %.*s, which %.*s does not serve",
+                                     TEXT_ARG(release->namespace), TEXT_ARG(release->name),
+                                     TEXT_ARG(object->api_version), TEXT_ARG(readiness->target));
+        finding_set_fix(finding, "upgrade the release before the cluster, and %s",
+                        remedy(arena, object->api_version, object->id.kind, readiness->target).data);
+        table_put(&reported, object->id.kind, finding);
     }
-    Text wanted = value_text_at(release->chart, "metadata.kubeVersion");
-    Error error;
-    Semver target;
-    const SemverConstraint *constraint =
-        wanted.length ? semver_constraint_parse(arena, wanted, &error) : NULL;
-    if (!constraint || !semver_parse(readiness->target, &target)) {
-        return;
-    }
+}
+
+static bool admits(const SemverConstraint *constraint, Text version) {
+    Semver target = {0};
+    (void)semver_parse(version, &target);
     // A provider's suffix, as in 1.31.2-gke.1, is no prerelease.
     target.prerelease = TEXT("");
-    if (!semver_satisfies(&target, constraint)) {
+    bool admits_first = semver_satisfies(&target, constraint);
+    // A bare minor stands for whichever patch is the newest.
+    target.patch =
+        text_find(version, TEXT(".")) == text_find_last(version, TEXT(".")) ? LATE_PATCH : target.patch;
+    return admits_first || semver_satisfies(&target, constraint);
+}
+
+static void check_chart(const Readiness *readiness, const Release *release, Findings *findings) {
+    Text wanted = value_text_at(release->chart, "metadata.kubeVersion");
+    Error error;
+    const SemverConstraint *constraint =
+        wanted.length ? semver_constraint_parse(findings->arena, wanted, &error) : NULL;
+    if (constraint && !admits(constraint, readiness->target)) {
         Finding *finding =
             findings_add(findings, "version-skew", SEVERITY_ERROR,
                          "the chart of the release %.*s/%.*s has kubeVersion %.*s, which excludes %.*s",
@@ -92,6 +110,11 @@ static void check_kind(const Readiness *readiness, const ApiKind *kind, Findings
                 NULL, "was written by %.*s as %.*s, which %.*s does not serve",
                 TEXT_ARG(text_or(writer, TEXT("a client"))), TEXT_ARG(kind->api_version),
                 TEXT_ARG(readiness->target));
+            MarkedOwner owner = marks_owner(objects.items[index]->value);
+            if (owner.name.length) {
+                finding_add_evidence(finding, "it belongs to the release %.*s/%.*s",
+                                     TEXT_ARG(owner.namespace), TEXT_ARG(owner.name));
+            }
             finding_set_fix(finding, "in whatever writes it, %s",
                             remedy(arena, kind->api_version, kind->kind, readiness->target).data);
         }
@@ -210,6 +233,27 @@ static bool selects_old_role(const Object *pod) {
             !text_contains(affinity, TEXT("node-role.kubernetes.io/control-plane")));
 }
 
+static bool is_drained(const Readiness *readiness, const Object *pod) {
+    const Texts *nodes = readiness->replaced_nodes;
+    return drain_evicts(pod) &&
+           (!nodes || (!text_is(object_label(pod->value, CLUSTER_API "/drain"), "skip") &&
+                       texts_contain(nodes, value_text_at(pod->value, "spec.nodeName"))));
+}
+
+static bool asks_to_stay(const Object *pod) {
+    return text_is(object_label(pod->value, CLUSTER_API "/drain"), "wait-completed") ||
+           text_is(object_annotation(pod->value, "karpenter.sh/do-not-disrupt"), "true");
+}
+
+static void warn_of(Findings *findings, const char *rule, const Texts *pods, const char *fault,
+                    const char *fix) {
+    if (pods->count) {
+        Finding *finding = findings_add(findings, rule, SEVERITY_WARNING, "%s: %s", fault,
+                                        texts_abridge(findings->arena, pods).data);
+        finding_set_fix(finding, "%s", fix);
+    }
+}
+
 static void check_pods(const Readiness *readiness, Findings *findings) {
     Arena *arena = findings->arena;
     Objects pods = snapshot_list(arena, readiness->cluster, OBJECT_ID("", "Pod", TEXT(""), TEXT("")));
@@ -218,42 +262,34 @@ static void check_pods(const Readiness *readiness, Findings *findings) {
     Table reported = {.arena = arena};
     Texts bare = {0};
     Texts pinned = {0};
+    Texts awaited = {0};
     for (size_t index = 0; index < pods.count; index++) {
         const Object *pod = pods.items[index];
         if (loses_label && selects_old_role(pod)) {
             VECTOR_PUSH(arena, &pinned, object_id_describe(arena, pod->id));
         }
-        if (drain_evicts(pod) &&
-            (!readiness->replaced_nodes ||
-             texts_contain(readiness->replaced_nodes, value_text_at(pod->value, "spec.nodeName")))) {
+        if (is_drained(readiness, pod)) {
             check_eviction(readiness, pod, &reported, findings);
-            if (!object_controller(pod->value)) {
-                VECTOR_PUSH(arena, &bare, object_id_describe(arena, pod->id));
+            if (asks_to_stay(pod) || !object_controller(pod->value)) {
+                VECTOR_PUSH(arena, asks_to_stay(pod) ? &awaited : &bare, object_id_describe(arena, pod->id));
             }
         }
     }
-    if (bare.count) {
-        Finding *finding =
-            findings_add(findings, "drain-blocked", SEVERITY_WARNING,
-                         "a drain stops at pods that no controller would make again, or loses them: %s",
-                         texts_abridge(arena, &bare).data);
-        finding_set_fix(finding, "run them from a Deployment or a Job, or delete them first");
-    }
-    if (pinned.count) {
-        Finding *finding =
-            findings_add(findings, "removed-api", SEVERITY_WARNING,
-                         "kubeadm 1.24 drops the label " OLD_ROLE_LABEL ", which these select: %s",
-                         texts_abridge(arena, &pinned).data);
-        finding_set_fix(finding, "select node-role.kubernetes.io/control-plane instead");
-    }
+    warn_of(findings, "drain-blocked", &bare,
+            "a drain stops at pods that no controller would make again, or loses them",
+            "run them from a Deployment or a Job, or delete them first");
+    warn_of(findings, "drain-blocked", &awaited,
+            "a drain by Cluster API or Karpenter waits until these end, as they ask",
+            "let them finish first, or take their label or annotation off");
+    warn_of(findings, "removed-api", &pinned,
+            "kubeadm 1.24 drops the label " OLD_ROLE_LABEL ", which these select",
+            "select node-role.kubernetes.io/control-plane instead");
 }
 
-void readiness_check(const Readiness *readiness, Findings *findings) {
-    if (!readiness->replaced_nodes) {
-        check_versions(readiness, findings);
-    }
+static void check_apis(const Readiness *readiness, Findings *findings) {
     for (size_t index = 0; index < readiness->releases.count; index++) {
-        check_release(readiness, readiness->releases.items[index], findings);
+        check_stored_apis(readiness, readiness->releases.items[index], findings);
+        check_chart(readiness, readiness->releases.items[index], findings);
     }
     const Discovery *discovery = readiness->cluster->discovery;
     for (size_t index = 0; index < discovery->kinds.count; index++) {
@@ -262,10 +298,21 @@ void readiness_check(const Readiness *readiness, Findings *findings) {
         }
     }
     check_requests(readiness, findings);
-    check_pods(readiness, findings);
     if (version_minor(readiness->target) > api_newest_minor()) {
         findings_add(findings, "removed-api", SEVERITY_NOTE,
                      "refit knows the APIs up to v1.%d; for %.*s it goes by what was announced",
                      api_newest_minor(), TEXT_ARG(readiness->target));
     }
+}
+
+void readiness_check(const Readiness *readiness, Findings *findings) {
+    if (!readiness->replaced_nodes) {
+        check_versions(readiness, findings);
+    }
+    // An upgrade that leaves the API server at its minor takes nothing away.
+    if (!readiness->replaced_nodes ||
+        version_minor(readiness->target) != readiness->cluster->discovery->minor) {
+        check_apis(readiness, findings);
+    }
+    check_pods(readiness, findings);
 }

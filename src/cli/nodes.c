@@ -14,6 +14,7 @@ static const FlagGroup upgrade_flags = {
         {"pool", 0, "NAME", "upgrade only this MachineDeployment"},
         {"template-set", 0, "[POOL:]PATH=VALUE",
          "set a field below spec.template.spec in the new machine templates"},
+        {"set-variable", 0, "NAME[.PATH]=VALUE", "set a variable of a managed topology, such as its image"},
         {"max-surge", 0, "N", "extra machines in a pool while it rolls: a number or a percentage"},
         {"max-unavailable", 0, "N", "workers of a pool that may be missing (with --max-surge 0: at least 1)"},
         {"control-plane-max-surge", 0, "N", "0 or 1, where the control plane is to differ from --max-surge"},
@@ -134,7 +135,8 @@ static const struct {
 } ACTIONS[] = {
     {"check", "--to VERSION", 0, 0, "to", run_check},
     {"upgrade", "CLUSTER --to VERSION", 1, 1,
-     "to pool template-set max-surge max-unavailable control-plane-max-surge replace-stuck stuck-after timeout dry-run yes",
+     "to pool template-set set-variable max-surge max-unavailable control-plane-max-surge "
+     "replace-stuck stuck-after timeout dry-run yes",
      nodes_upgrade_run},
     {"status", "[CLUSTER]", 0, 1, "watch timeout stuck-after from at all-namespaces", nodes_status_run},
     {"replace", "MACHINE", 1, 1, "dry-run yes", run_replace},

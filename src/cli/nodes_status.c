@@ -45,7 +45,8 @@ static ExitStatus print_view(Arena *arena, ReportStyle style, const FleetView *v
     const char *ending = findings.count         ? ""
                          : is_over(arena, view) ? "No rollout is under way."
                                                 : "The rollout is under way, and nothing is stuck.";
-    nodes_print(&output, style, &findings, more, ending);
+    nodes_print(&output, style, &findings, more,
+                view->is_stale ? "The cluster is out of reach; this is how it last was." : ending);
     return findings.count ? EXIT_FOUND : EXIT_CLEAN;
 }
 
@@ -63,7 +64,7 @@ static Text digest(Arena *arena, const FleetView *view) {
             }
         }
     }
-    buffer_format(&buffer, "%zu", findings_of(arena, view).count);
+    buffer_format(&buffer, "%zu %d", findings_of(arena, view).count, view->is_stale);
     return buffer_text(&buffer);
 }
 

@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-#define USUAL_TIMEOUT SECONDS(30 * 60)
-
 static bool read_amount(const Invocation *invocation, const char *name, Value **amount, Error *error) {
     Text given = flag_text(invocation, name);
     Text digits = text_without_suffix(given, TEXT("%"));
@@ -28,7 +26,8 @@ static bool read_options(const Invocation *invocation, NodesOptions *options, Er
     *options = (NodesOptions){.query.name = invocation->arguments.items[1],
                               .pool = flag_text(invocation, "pool"),
                               .template_settings = flag_texts(invocation, "template-set"),
-                              .timeout = USUAL_TIMEOUT,
+                              .variable_settings = flag_texts(invocation, "set-variable"),
+                              .timeout = MACHINE_TIMEOUT,
                               .replaces_stuck = flag_given(invocation, "replace-stuck")};
     return nodes_target_version(invocation, true, &options->version, error) &&
            read_amount(invocation, "max-surge", &options->max_surge, error) &&
@@ -88,7 +87,7 @@ static Value *plan_to_value(const NodesPlan *plan) {
     }
     Value *value = value_new_map(arena);
     value_set(arena, value, "changes",
-              report_changes_value(arena, (ReportStyle){.format = REPORT_JSON}, &plan->changes, NULL));
+              report_changes_value(arena, (ReportStyle){.format = REPORT_JSON, .redactor = plan->redactor}, &plan->changes, NULL));
     value_set(arena, value, "steps", steps);
     value_set(arena, value, "mostMachines", value_new_integer(arena, plan->most_machines));
     return value;
@@ -98,7 +97,7 @@ static Value *plan_to_value(const NodesPlan *plan) {
 static ExitStatus carry_out(const Invocation *invocation, ReportStyle style, NodesPlan *plan,
                             Buffer *output) {
     Arena *arena = plan->arena;
-    Value *more = plan_to_value(plan);
+    
     if (style.format == REPORT_TEXT) {
         report_findings(output, style, &plan->findings, NULL);
         cli_print(buffer_text(output));
@@ -106,7 +105,7 @@ static ExitStatus carry_out(const Invocation *invocation, ReportStyle style, Nod
         plan->findings = (Findings){.arena = arena};
     }
     if (plan->changes.count && !cli_confirm(invocation, "Upgrade the cluster?")) {
-        nodes_print(output, style, &plan->findings, more, "Nothing was changed.");
+        nodes_print(output, style, &plan->findings, plan_to_value(plan), "Nothing was changed.");
         return EXIT_FOUND;
     }
     interrupt_catch();
@@ -123,7 +122,8 @@ static ExitStatus carry_out(const Invocation *invocation, ReportStyle style, Nod
                   arena,
                   "Stopped%s%.*s. The controllers go on with what was written; so does the same command.",
                   reason.length ? ": " : "", TEXT_ARG(reason));
-    value_set(arena, more, "succeeded", value_new_boolean(arena, succeeded));
+    Value *more = plan_to_value(plan);
+value_set(arena, more, "succeeded", value_new_boolean(arena, succeeded));
     nodes_print(output, style, &plan->findings, more, ending.data);
     return succeeded ? EXIT_CLEAN : EXIT_FOUND;
 }

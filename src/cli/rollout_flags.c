@@ -2,6 +2,7 @@
 
 #include "cli/common.h"
 #include "cli/image_flags.h"
+#include "kube/pool.h"
 
 #define DEFAULT_TIMEOUT SECONDS(300)
 #define NO_FORCE "name each object that may be deleted and created anew with --recreate KIND/NAME"
@@ -32,7 +33,8 @@ const FlagGroup planning_flags = {
 const FlagGroup running_flags = {
     "Running",
     (const Flag[]){
-        {"timeout", 0, "DURATION", "how long to wait for any one object or lock (default: 5m)"},
+        {"timeout", 0, "DURATION",
+         "how long to wait for any one object or lock (default: 5m; machines: 30m)"},
         {"no-wait", 0, NULL, "do not wait for objects to be ready or gone"},
         {"no-fail-fast", 0, NULL, "wait until the timeout, even for what will not heal"},
         {"dry-run", 0, NULL, "only plan", .choices = "client server none"},
@@ -129,6 +131,7 @@ bool cli_rollout_options(const Invocation *invocation, RolloutOptions *options, 
                                 .keep_history = flag_on(invocation, "keep-history"),
                                 .timeout_given = flag_given(invocation, "timeout"),
                                 .timeout = DEFAULT_TIMEOUT,
+                                .machine_timeout = flag_given(invocation, "timeout") ? 0 : MACHINE_TIMEOUT,
                                 .history_max = DEFAULT_HISTORY,
                                 .description = flag_text(invocation, "description"),
                                 .command = cli_command_line(invocation)};

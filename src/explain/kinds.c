@@ -84,7 +84,9 @@ void explain_object(Inquiry *inquiry, const Object *object) {
     } else if (!api_group_is_built_in(object->id.group)) {
         explain_resource(inquiry, object);
     }
-    Health health = health_of(inquiry->arena, object, inquiry->snapshot);
+    // The explainer of a pool always concludes, and its health would go through every machine again.
+    Health health =
+        drives_machines(object) ? (Health){0} : health_of(inquiry->arena, object, inquiry->snapshot);
     if (!inquiry_found(inquiry).count && !health_is_settled(health)) {
         admit_ignorance(inquiry, object, health);
     }

@@ -5,6 +5,8 @@
 #include "kube/machine_template.h"
 
 #define RULE "node-rollout"
+#define IMAGE_FIX                                                                                            \
+    "give the pool a template with the right image: refit nodes upgrade with --template-set PATH=IMAGE"
 #define HOOK_DOMAIN ".delete.hook.machine." CLUSTER_API
 
 // A hook or a budget that lets go within this time has only done its job.
@@ -91,9 +93,26 @@ static bool explain_wrong_template(Inquiry *inquiry, const Pool *pool, const Mac
         inquiry, blame, "%s asks for %s, but its node runs %s: the template %s has the wrong image", name,
         inquiry_quote(inquiry, machine->version), inquiry_quote(inquiry, machine->kubelet),
         inquiry_quote(inquiry, text_or(source, wanted)));
-    finding_set_fix(
-        finding,
-        "give the pool a template with the right image: refit nodes upgrade with --template-set PATH=IMAGE");
+    finding_set_fix(finding, IMAGE_FIX);
+    return true;
+}
+
+static bool explain_stale_image(Inquiry *inquiry, const Pool *pool, const Machine *machine) {
+    const Object *template =
+        machine->is_stuck && machine->is_current ? inquiry_get(inquiry, pool_template(pool->object)) : NULL;
+    Text version = pool_stale_image(pool, template);
+    if (!template || !version.length) {
+        return false;
+    }
+    Finding *finding =
+        inquiry_blame(inquiry, (Blame){RULE, OUTLOOK_OPEN},
+                      "%s is stuck: it asks for %s, but its template %s has the image of %s",
+                      inquiry_name(inquiry, machine->object->id), inquiry_quote(inquiry, machine->version),
+                      inquiry_quote(inquiry, template->id.name), inquiry_quote(inquiry, version));
+    finding_add_evidence(finding, "image: %s",
+                         inquiry_quote(inquiry, value_text(machine_template_image(template, version))));
+    add_context(inquiry, finding, pool, machine);
+    finding_set_fix(finding, IMAGE_FIX);
     return true;
 }
 
@@ -218,7 +237,8 @@ static void explain_pool_machine(Inquiry *inquiry, const Pool *pool, const Machi
         explain_wrong_template(inquiry, pool, machine, infrastructure) ||
         explain_fault(inquiry, pool, machine, bootstrap, "the bootstrap provider") ||
         explain_fault(inquiry, pool, machine, infrastructure, "the infrastructure provider") ||
-        explain_fault(inquiry, pool, machine, object, "its provider");
+        explain_fault(inquiry, pool, machine, object, "its provider") ||
+        explain_stale_image(inquiry, pool, machine);
     if (!is_explained && machine->is_stuck) {
         explain_stuck(inquiry, pool, machine);
     }

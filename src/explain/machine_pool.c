@@ -55,10 +55,6 @@ static bool is_unseen(const Object *object) {
 }
 
 static void blame_controller(Inquiry *inquiry, const Object *object, const char *fault) {
-    if (is_early(inquiry, object, USUAL_PICKUP)) {
-        explain_under_way(inquiry, object->id, TEXT("its controller has yet to see the change"));
-        return;
-    }
     if (is_control_plane(object->id) && !text_is(object->id.kind, "KubeadmControlPlane")) {
         explain_silent_controller(inquiry, object, fault);
         return;
@@ -71,9 +67,10 @@ static void blame_controller(Inquiry *inquiry, const Object *object, const char 
                                          inquiry_format(inquiry, "so %s is not reconciled", name))) {
         return;
     }
-    Finding *finding =
-        inquiry_blame(inquiry, (Blame){"controller-stalled", OUTLOOK_OPEN},
-                      "%s has not been picked up by %s-controller-manager: %s", name, stem, fault);
+    bool is_fresh = is_early(inquiry, object, USUAL_PICKUP);
+    Blame blame = {"controller-stalled", is_fresh ? OUTLOOK_UNKNOWN : OUTLOOK_OPEN, .mild = is_fresh};
+    Finding *finding = inquiry_blame(inquiry, blame, "%s has not been picked up by %s-controller-manager: %s",
+                                     name, stem, fault);
     if (pods.count) {
         finding_add_evidence(finding, "its controller is %s", inquiry_name(inquiry, pods.items[0]->id));
     }
@@ -244,7 +241,9 @@ static void explain_topology(Inquiry *inquiry, const Fleet *fleet) {
         return;
     }
     Text reason = value_text_at(reconciled, "reason");
-    if (!has_phrase(reason, "Failed|Hook|Deferred|Blocking")) {
+    // Since Cluster API 1.12 every upgrade has one reason, and only the message tells what holds it.
+    if (!has_phrase(reason, "Failed|Hook|Deferred|Blocking") &&
+        !has_phrase(value_text_at(reconciled, "message"), "are blocking|deferred using")) {
         explain_under_way(inquiry, fleet->cluster->id, health.detail);
         return;
     }
@@ -260,7 +259,7 @@ static void explain_topology(Inquiry *inquiry, const Fleet *fleet) {
 void explain_cluster(Inquiry *inquiry, const Object *cluster) {
     const Fleet *fleet =
         fleets_find(inquiry_fleets(inquiry, cluster->id.namespace), cluster->id.namespace, cluster->id.name);
-    if (!fleet || !fleet->pools.count) {
+    if (!fleet || (!fleet->pools.count && !pool_version(cluster).length)) {
         explain_resource(inquiry, cluster);
         return;
     }

@@ -1,6 +1,7 @@
 #include "kube/fleet.h"
 
 #include "kube/finding.h"
+#include "kube/machine_template.h"
 #include "kube/selector.h"
 
 // A machine is stuck after three times what its siblings took, but never sooner than this...
@@ -79,6 +80,19 @@ ObjectIds fleet_objects(Arena *arena, const Fleet *fleet) {
         VECTOR_PUSH(arena, &ids, object_id_copy(arena, fleet->pools.items[index]->object->id));
     }
     return ids;
+}
+
+Text pool_stale_image(const Pool *pool, const Object *template) {
+    for (size_t index = 0; template && index < pool->machines.count; index++) {
+        const Machine *machine = &pool->machines.items[index];
+        Text image =
+            machine->is_current ? TEXT("") : value_text(machine_template_image(template, machine->version));
+        if (text_names_version(image, machine->version) &&
+            !text_names_version(image, pool_version(pool->object))) {
+            return machine->version;
+        }
+    }
+    return TEXT("");
 }
 
 typedef struct Census {

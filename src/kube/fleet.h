@@ -58,6 +58,9 @@ const Machine *fleets_find_machine(const Fleets *fleets, ObjectId id, Pool **poo
 // Its Cluster and pools, to ask why about.
 ObjectIds fleet_objects(Arena *arena, const Fleet *fleet);
 
+// The version of the pool's old machines, where its template (may be NULL) still has their image; else empty.
+Text pool_stale_image(const Pool *pool, const Object *template);
+
 // Ready once every machine's node runs what the pool asks for, and the old machines are gone.
 Health pool_health(Arena *arena, const Pool *pool);
 

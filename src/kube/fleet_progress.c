@@ -1,16 +1,24 @@
 #include "kube/fleet.h"
 
+#include "kube/topology.h"
+
 #include <inttypes.h>
 
 static Health progressing(Text detail) {
     return (Health){.state = HEALTH_PROGRESSING, .detail = detail};
 }
 
+// A control plane's own API version does not tell which of the two it writes.
+static const Value *updated_count(const Object *pool) {
+    const Value *newer = value_at(pool->value, "status.upToDateReplicas");
+    return newer ? newer : value_at(pool->value, "status.updatedReplicas");
+}
+
 // How many machines are up to date and available, by the pool's status. Either count alone reaches the
 // replicas too early.
 static int64_t counted_done(const Object *pool) {
     const Value *status = value_at(pool->value, "status");
-    int64_t updated = value_integer_at(status, is_v1beta1(pool) ? "updatedReplicas" : "upToDateReplicas", 0);
+    int64_t updated = value_integer(updated_count(pool), 0);
     int64_t available =
         value_integer_at(status, "availableReplicas", value_integer_at(status, "readyReplicas", 0));
     return updated < available ? updated : available;
@@ -48,9 +56,7 @@ static Health health_by_machines(Arena *arena, const Pool *pool) {
             text_format(arena, "%zu other machine%s yet to go", others, others == 1 ? " has" : "s have"));
     }
     // Only the controller knows whether a machine has the pool's bootstrap settings.
-    const Value *updated = value_at(
-        pool->object->value, is_v1beta1(pool->object) ? "status.updatedReplicas" : "status.upToDateReplicas");
-    if (value_integer(updated, replicas) < replicas) {
+    if (value_integer(updated_count(pool->object), replicas) < replicas) {
         return progressing(TEXT("its controller finds machines out of date"));
     }
     const Value *etcd = cluster_api_condition(pool->object, "EtcdClusterHealthy");
@@ -100,10 +106,8 @@ Health fleet_health(Arena *arena, const Fleet *fleet) {
     for (size_t index = 0; index < fleet->pools.count; index++) {
         const Object *object = fleet->pools.items[index]->object;
         Health health = pool_health(arena, fleet->pools.items[index]);
-        bool is_managed = topology.length && (is_control_plane(object->id) ||
-                                              value_get(value_at(object->value, "metadata.labels"),
-                                                        TEXT("topology." CLUSTER_API "/owned")));
-        if (is_managed && health.state == HEALTH_READY && !versions_agree(pool_version(object), topology)) {
+        if (topology_manages(fleet->cluster, object) && health.state == HEALTH_READY &&
+            !versions_agree(pool_version(object), topology)) {
             health = progressing(text_format(arena, "not yet moved to %.*s", TEXT_ARG(topology)));
         }
         if (health.state > whole.state) {
@@ -111,6 +115,12 @@ Health fleet_health(Arena *arena, const Fleet *fleet) {
                              .detail = text_format(arena, "%.*s: %.*s", TEXT_ARG(object->id.name),
                                                    TEXT_ARG(health.detail))};
         }
+    }
+    // MachinePools and lifecycle hooks show only here.
+    const Value *reconciled =
+        topology.length ? cluster_api_condition(fleet->cluster, "TopologyReconciled") : NULL;
+    if (whole.state == HEALTH_READY && text_is(value_text_at(reconciled, "status"), "False")) {
+        return progressing(TEXT("its topology is not reconciled"));
     }
     return whole;
 }
@@ -135,7 +145,8 @@ Health machines_health(Arena *arena, const Object *object, const Snapshot *snaps
 // A topology's pools count against its version, though they take it one after the other.
 static int64_t pool_done(const Fleet *fleet, const Pool *pool) {
     Text topology = pool_version(fleet->cluster);
-    if (topology.length && !versions_agree(topology, pool_version(pool->object))) {
+    if (topology_manages(fleet->cluster, pool->object) &&
+        !versions_agree(topology, pool_version(pool->object))) {
         return 0;
     }
     int64_t done = pool->machines.count ? (int64_t)pool->done : counted_done(pool->object);

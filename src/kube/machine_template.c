@@ -96,25 +96,24 @@ static Value *typed_like(Arena *arena, const Value *old, Text text) {
     return value_new_string(arena, text);
 }
 
-bool machine_template_set(Arena *arena, Value *spec, Text setting, Error *error) {
+bool setting_apply(Arena *arena, Value *root, Text setting, Error *error) {
     Text path;
     Text text;
     if (!text_cut(setting, TEXT("="), &path, &text) || !path.length) {
-        return error_set(error, "--template-set takes PATH=VALUE, not \"%.*s\"", TEXT_ARG(setting));
+        return error_set(error, "expected PATH=VALUE, not \"%.*s\"", TEXT_ARG(setting));
     }
     path = text_without_prefix(text_without_prefix(path, TEXT(".")), TEXT(MACHINE_SPEC "."));
-    Value *root = value_ensure_map(arena, spec, "template.spec");
+
     Value *old = (Value *)value_nearest(root, path);
     if (old != root && text_equal(value_path_to(arena, root, old), path)) {
         if (value_is(old, VALUE_MAP) || value_is(old, VALUE_LIST)) {
-            return error_set(error, "--template-set: %.*s is %s; name a field in it", TEXT_ARG(path),
-                             value_kind_name(old));
+            return error_set(error, "%.*s is %s; name a field in it", TEXT_ARG(path), value_kind_name(old));
         }
         *old = *typed_like(arena, old, text);
         return true;
     }
     if (text_contains(path, TEXT("[")) || !value_is(old, VALUE_MAP)) {
-        return error_set(error, "--template-set: the template has no place for %.*s", TEXT_ARG(path));
+        return error_set(error, "there is no place for %.*s", TEXT_ARG(path));
     }
     size_t dot = text_find_last(path, TEXT("."));
     Value *parent = dot == TEXT_NOT_FOUND
@@ -171,11 +170,15 @@ static ProviderFault fault_of(Arena *arena, Text reason, Text message, bool is_t
     Text lower = text_lower(arena, said);
     ProviderFault fault = {said, is_terminal, false};
     for (size_t index = 0; index < COUNT_OF(signs); index++) {
-        fault.is_by_spec = fault.is_by_spec || text_contains(lower, text_of(signs[index]));
+        fault.would_repeat = fault.would_repeat || text_contains(lower, text_of(signs[index]));
     }
     // A machine that has vanished says nothing about its template.
-    fault.is_by_spec = fault.is_by_spec && !text_contains(lower, TEXT("instance")) &&
-                       !text_contains(lower, TEXT("vmnotfound"));
+    fault.would_repeat = fault.would_repeat && !text_contains(lower, TEXT("instance")) &&
+                         !text_contains(lower, TEXT("vmnotfound"));
+    // A provider that still tries, and still lacks room or fails by itself, would do so with the next one
+    // too.
+    fault.would_repeat |=
+        !is_terminal && (text_is(reason, "InternalError") || text_contains(lower, TEXT("quota")));
     return fault;
 }
 

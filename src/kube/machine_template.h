@@ -11,8 +11,8 @@ bool text_names_version(Text text, Text version);
 // A field that names `version` comes first.
 const Value *machine_template_image(const Object *template, Text version);
 
-// Sets PATH=VALUE in a template's spec. The path starts at spec.template.spec, which may be written out.
-bool machine_template_set(Arena *arena, Value *spec, Text setting, Error *error);
+// Sets PATH=VALUE below `root`. A leading spec.template.spec is passed over.
+bool setting_apply(Arena *arena, Value *root, Text setting, Error *error);
 
 // A new template with this spec, named after the version. `is_second` adds a hash, for where the name is
 // taken.
@@ -20,9 +20,9 @@ Value *machine_template_derive(Arena *arena, const Object *template, Value *spec
                                bool is_second);
 
 typedef struct ProviderFault {
-    Text message;     // empty where there is none
-    bool is_terminal; // the provider has given up
-    bool is_by_spec;  // another machine from the same template would have it too
+    Text message;      // empty where there is none
+    bool is_terminal;  // the provider has given up
+    bool would_repeat; // another machine from the same template would have it too
 } ProviderFault;
 
 // Of a Machine, or of its infrastructure or bootstrap object (may be NULL). A wait is no fault.

@@ -10,6 +10,9 @@
 #define KIND_MACHINE "Machine." CLUSTER_API
 #define KIND_MACHINE_DEPLOYMENT "MachineDeployment." CLUSTER_API
 
+// How long a rollout is waited for while no machine comes or goes. Bare metal takes its time.
+#define MACHINE_TIMEOUT SECONDS(30 * 60)
+
 bool is_control_plane(ObjectId id);
 bool is_pool(ObjectId id);
 

@@ -1,10 +1,12 @@
 #include "rollout/fleet_read.h"
 
+#include "kube/topology.h"
 #include "rollout/observe.h"
 #include "rollout/observe_watch.h"
 
 #define SOONEST_LOOK (SECONDS(1) / 5)
 #define LATEST_LOOK SECONDS(1)
+#define LONGEST_BLIP SECONDS(5)
 
 enum {
     MOST_ROUNDS = 6
@@ -19,10 +21,34 @@ void fleet_ask(Reader *reader, Text namespace) {
     }
 }
 
-void fleet_ask_templates(Reader *reader, const Object *pool) {
-    if (pool && is_pool(pool->id)) {
-        reader_get(reader, pool_template(pool));
-        reader_get(reader, pool_bootstrap_template(pool));
+// Which templates the pools of a topology use is not known before they are read.
+static void ask_class(Reader *reader, const Object *cluster) {
+    const Discovery *discovery = reader_snapshot(reader)->discovery;
+    reader_get(reader, topology_class(cluster));
+    for (size_t index = 0; index < discovery->kinds.count; index++) {
+        const ApiKind *kind = discovery->kinds.items[index];
+        if (text_is(kind->group, "infrastructure." CLUSTER_API) &&
+            text_ends_with(kind->kind, TEXT("MachineTemplate"))) {
+            reader_list(reader, (ObjectId){kind->group, kind->kind, cluster->id.namespace, {0}}, TEXT(""),
+                        TEXT(""));
+        }
+    }
+}
+
+void fleet_ask_templates(Reader *reader, const Object *object) {
+    if (object && is_pool(object->id)) {
+        reader_get(reader, pool_template(object));
+        reader_get(reader, pool_bootstrap_template(object));
+    } else if (drives_machines(object)) {
+        ask_class(reader, object);
+    }
+}
+
+void fleet_want(Arena *arena, const Snapshot *snapshot, Text namespace, Wants *wants) {
+    ObjectIds scopes = fleet_scopes(arena, snapshot, namespace);
+    for (size_t index = 0; index < scopes.count; index++) {
+        bool is_met = snapshot_presence(snapshot, scopes.items[index]) != PRESENCE_UNREAD;
+        VECTOR_PUSH(arena, wants, (Want){.kind = WANT_OBJECTS, .scope = scopes.items[index], .met = is_met});
     }
 }
 
@@ -44,12 +70,7 @@ FleetView fleet_view(Arena *arena, const Snapshot *snapshot, const Redactor *red
     view.explanation =
         explain(arena, snapshot, redactor,
                 &(Question){.objects = asked.items, .count = asked.count, .stuck_after = query->stuck_after});
-    ObjectIds scopes = fleet_scopes(arena, snapshot, query->namespace);
-    for (size_t index = 0; index < scopes.count; index++) {
-        bool is_met = snapshot_presence(snapshot, scopes.items[index]) != PRESENCE_UNREAD;
-        VECTOR_PUSH(arena, &view.explanation.wants,
-                    (Want){.kind = WANT_OBJECTS, .scope = scopes.items[index], .met = is_met});
-    }
+    fleet_want(arena, snapshot, query->namespace, &view.explanation.wants);
     return view;
 }
 
@@ -107,6 +128,7 @@ FleetView fleet_watch_next(Arena *arena, FleetWatch *watch) {
     watch->snapshot->time = api_time(watch->api);
     FleetView view = fleet_view(arena, watch->snapshot, watch->redactor, &watch->query);
     watcher_want(watch->watcher, &view.explanation.wants);
+    view.is_stale = api_outage(watch->api) > LONGEST_BLIP;
     view.is_whole = !watcher_is_reading(watch->watcher);
     return view;
 }

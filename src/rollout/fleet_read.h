@@ -8,8 +8,11 @@
 // Asks the reader for the clusters, pools and machines of a namespace, and for its quotas.
 void fleet_ask(Reader *reader, Text namespace);
 
-// Asks for the templates that a pool refers to. Accepts NULL, and what is no pool.
-void fleet_ask_templates(Reader *reader, const Object *pool);
+// Asks for the templates that a pool refers to, or for a topology's class and templates. Accepts NULL.
+void fleet_ask_templates(Reader *reader, const Object *object);
+
+// Adds the clusters, pools and machines of a namespace.
+void fleet_want(Arena *arena, const Snapshot *snapshot, Text namespace, Wants *wants);
 
 // Which clusters someone is interested in.
 typedef struct FleetQuery {
@@ -24,6 +27,7 @@ typedef struct FleetView {
     Fleets fleets;
     Explanation explanation;
     bool is_whole; // nothing that it wants is still being read
+    bool is_stale; // the API server has been out of reach for a while
 } FleetView;
 
 // A pure function of the snapshot. The explanation's wants say what else to read.

@@ -10,7 +10,8 @@ typedef struct NodesOptions {
     Text version;
     Text pool;               // one MachineDeployment, or empty for the whole cluster
     Texts template_settings; // [POOL:]PATH=VALUE
-    // Numbers or percentages; NULL leaves what the pool has.
+    Texts variable_settings; // NAME[.PATH]=VALUE, for a topology
+                             // Numbers or percentages; NULL leaves what the pool has.
     Value *max_surge;
     Value *max_unavailable;
     Value *control_plane_max_surge;

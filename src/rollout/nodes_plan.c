@@ -2,8 +2,6 @@
 
 #include "kube/machine_template.h"
 
-#define RULE "node-rollout"
-
 // A patch, and the object as it will be with it.
 typedef struct Edit {
     Arena *arena;
@@ -57,6 +55,7 @@ static Task *add_task(NodesPlan *plan, const Object *live, Value *body, const Ob
                                          api_version_version(result->api_version), result->id.kind);
     Task *task = task_new(plan->arena, kind, live, body, live != NULL);
     task->change.wanted = result;
+task->change.result = result->value;
     VECTOR_PUSH(plan->arena, &plan->changes, &task->change);
     return task;
 }
@@ -81,10 +80,9 @@ static bool apply_settings(const NodesPlan *plan, const Object *pool, Value *spe
     for (size_t index = 0; index < settings->count; index++) {
         Text name = setting_pool(settings->items[index]);
         if ((!name.length || text_equal(name, pool->id.name)) &&
-            !machine_template_set(plan->arena, spec,
-                                  text_from(settings->items[index], name.length ? name.length + 1 : 0),
-                                  error)) {
-            return false;
+            !setting_apply(plan->arena, value_ensure_map(plan->arena, spec, "template.spec"),
+                           text_from(settings->items[index], name.length ? name.length + 1 : 0), error)) {
+            return error_wrap(error, "--template-set");
         }
     }
     return true;
@@ -162,37 +160,29 @@ static bool plan_pool(NodesPlan *plan, const Pool *pool, Error *error) {
     return true;
 }
 
-// With no patches in its class, nothing can give the new machines another image.
-static bool check_class(NodesPlan *plan, Error *error) {
-    const Object *cluster = plan->fleet->cluster;
-    const Value *topology = value_at(cluster->value, "spec.topology");
-    Text namespace =
-        text_or(value_text_at(topology, "classRef.namespace"), value_text_at(topology, "classNamespace"));
-    ObjectId id =
-        OBJECT_ID(CLUSTER_API, "ClusterClass", text_or(namespace, cluster->id.namespace),
-                  text_or(value_text_at(topology, "classRef.name"), value_text_at(topology, "class")));
-    reader_get(plan->reader, id);
-    if (!reader_finish(plan->reader, error)) {
-        return false;
-    }
-    const Object *class = snapshot_get(plan->cluster, id);
-    for (size_t index = 0;
-         class && !value_length(value_at(class->value, "spec.patches")) && index < plan->fleet->pools.count;
-         index++) {
-        const Object *pool = plan->fleet->pools.items[index]->object;
-        const Object *template = snapshot_get(plan->cluster, pool_template(pool));
-        Text image = template ? value_text(machine_template_image(template, pool_version(pool))) : TEXT("");
-        if (!versions_agree(pool_version(pool), plan->options->version) &&
-            text_names_version(image, pool_version(pool))) {
-            Finding *finding = findings_add_about(&plan->findings, RULE, SEVERITY_ERROR, cluster, NULL,
-                                                  "would keep the image %.*s: %s pins it", TEXT_ARG(image),
-                                                  object_id_describe(plan->arena, id).data);
-            finding_set_fix(
-                finding,
-                "give the class a patch that chooses the image by builtin.controlPlane.version and builtin.machineDeployment.version");
-            break;
+static bool edit_variables(Edit *edit, const Texts *settings, Error *error) {
+    Arena *arena = edit->arena;
+    const Value *present = value_at(edit->result, "spec.topology.variables");
+    Value *variables = value_is(present, VALUE_LIST) ? value_copy(arena, present) : value_new_list(arena);
+    for (size_t index = 0; index < settings->count; index++) {
+        Text setting = settings->items[index];
+        Text name = text_slice(setting, 0, strcspn(text_string(arena, setting), ".[="));
+        Value *variable = value_find_item(variables, "name", name);
+        if (!variable) {
+            variable = value_new_map(arena);
+            value_set_text(arena, variable, "name", name);
+            value_push(arena, variables, variable);
+        }
+        if (!name.length || !text_contains(setting, TEXT("="))) {
+            return error_set(error, "--set-variable takes NAME=VALUE, not \"%.*s\"", TEXT_ARG(setting));
+        }
+        if (!setting_apply(arena, variable,
+                           text_format(arena, "value%.*s", TEXT_ARG(text_from(setting, name.length))),
+                           error)) {
+            return error_wrap(error, "--set-variable %.*s", TEXT_ARG(name));
         }
     }
+    edit_set(edit, "spec.topology", "variables", settings->count ? variables : NULL);
     return true;
 }
 
@@ -203,12 +193,16 @@ static bool plan_topology(NodesPlan *plan, Error *error) {
         return error_set(
             error,
             "the cluster %.*s has a managed topology, so its ClusterClass decides the templates, the order of its pools "
-            "and the control plane's surge: leave out --pool, --template-set and --control-plane-max-surge",
+            "and the control plane's surge: leave out --pool, --template-set and --control-plane-max-surge. "
+            "--set-variable sets an image that the class takes from a variable",
             TEXT_ARG(live->id.name));
     }
     Edit edit = edit_of(plan->arena, live);
     Leg leg = {0};
     edit_version(&edit, live, options->version);
+    if (!edit_variables(&edit, &options->variable_settings, error)) {
+        return false;
+    }
     Value *pools = value_copy(plan->arena, value_at(live->value, "spec.topology.workers.machineDeployments"));
     for (size_t index = 0; index < value_length(pools); index++) {
         Edit entry = {plan->arena, value_new_map(plan->arena), pools->items[index]};
@@ -222,14 +216,14 @@ static bool plan_topology(NodesPlan *plan, Error *error) {
         if (is_control_plane(pool->object->id) && options->max_surge &&
             !value_integer(options->max_surge, 1) && pool_max_surge(pool->object) &&
             !text_equal(pool_version(pool->object), options->version)) {
-            findings_add_about(&plan->findings, RULE, SEVERITY_WARNING, pool->object, NULL,
+            findings_add_about(&plan->findings, "node-rollout", SEVERITY_WARNING, pool->object, NULL,
                                "will still have one extra machine: its ClusterClass decides that")
                 ->fix =
                 TEXT("set maxSurge: 0 in the class's control plane template, with three replicas or more");
         }
     }
     finish_leg(plan, live, &leg, &edit);
-    return check_class(plan, error);
+    return true;
 }
 
 static bool has_pool(const Fleet *fleet, Text name, bool workers_only) {
@@ -258,6 +252,11 @@ static bool plan_legs(NodesPlan *plan, Error *error) {
     }
     if (pool_version(fleet->cluster).length) {
         return plan_topology(plan, error);
+    }
+    if (options->variable_settings.count) {
+        return error_set(error,
+                         "the cluster %.*s has no managed topology, and so no variables: use --template-set",
+                         TEXT_ARG(fleet->name));
     }
     for (size_t index = 0; index < fleet->pools.count; index++) {
         const Pool *pool = fleet->pools.items[index];
@@ -295,6 +294,7 @@ static bool read_fleet(NodesPlan *plan, Error *error) {
     for (size_t index = 0; index < plan->fleet->pools.count; index++) {
         fleet_ask_templates(plan->reader, plan->fleet->pools.items[index]->object);
     }
+    fleet_ask_templates(plan->reader, plan->fleet->cluster);
     return reader_finish(plan->reader, error);
 }
 

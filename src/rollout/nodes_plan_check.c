@@ -1,6 +1,7 @@
 #include "rollout/nodes.h"
 
 #include "check/rule.h"
+#include "kube/marks.h"
 #include "kube/pod.h"
 #include "rollout/nodes_check.h"
 
@@ -9,7 +10,8 @@
 static void check_by_rule(NodesPlan *plan) {
     Release *release = release_new(plan->arena, plan->fleet->name, plan->fleet->namespace, RELEASE_MANIFESTS);
     for (size_t index = 0; index < plan->changes.count; index++) {
-        VECTOR_PUSH(plan->arena, &release->objects, (Object *)plan->changes.items[index]->wanted);
+plan->changes.items[index]->release = release;
+VECTOR_PUSH(plan->arena, &release->objects, (Object *)plan->changes.items[index]->wanted);
     }
     release_resolve(release, plan->discovery);
     Facts facts = {.operation = OPERATION_UPGRADE,
@@ -37,8 +39,7 @@ static void check_obstacles(NodesPlan *plan) {
                                 ? "clear its spec.paused, or the annotation " CLUSTER_API "/paused"
                                 : "give --max-surge, which makes it a rolling update");
         }
-        if (leg->patch && object_label(leg->object->value, "refit.dev/release").length +
-                              object_annotation(leg->object->value, "meta.helm.sh/release-name").length) {
+        if (leg->patch && marks_owner(leg->object->value).name.length) {
             findings_add_about(&plan->findings, RULE, SEVERITY_NOTE, leg->object, NULL,
                                "belongs to a release, whose next upgrade would take it back")
                 ->fix = TEXT("give the release the new version and template too");

@@ -43,12 +43,16 @@ static Text repeating_fault(Arena *arena, const Snapshot *snapshot, const Pool *
     if (machine->kubelet.length && !versions_agree(machine->kubelet, machine->version)) {
         return text_format(arena, "its image runs %.*s", TEXT_ARG(machine->kubelet));
     }
+    Text stale = machine->state == MACHINE_STARTING ? pool_stale_image(pool, template) : TEXT("");
+    if (stale.length) {
+        return text_format(arena, "it has the image of %.*s", TEXT_ARG(stale));
+    }
     const Object *parts[] = {
         machine->object, infrastructure,
         snapshot_get(snapshot, cluster_api_reference(machine->object, "spec.bootstrap.configRef"))};
     for (size_t index = 0; index < COUNT_OF(parts); index++) {
         ProviderFault fault = provider_fault(arena, parts[index]);
-        if (fault.is_by_spec) {
+        if (fault.would_repeat) {
             return fault.message;
         }
     }
@@ -85,7 +89,7 @@ void nodes_check_replacement(const Snapshot *snapshot, const Pool *pool, const M
             machine, findings,
             text_format(arena, "the next one would come from the same template, and fail the same way: %.*s",
                         TEXT_ARG(fault)),
-            "point the pool at a corrected template with a new name; its controller then removes this machine");
+            "point the pool at a corrected template with a new name; its controller then removes this machine.\nIf the cause lay elsewhere and is gone, add --allow node-rollout");
     }
 }
 

@@ -13,8 +13,9 @@ typedef struct Vigil {
     NodesPlan *plan;
     const Leg *legs;
     size_t count;
-    Table phases;       // of each machine, as last said
-    Texts replaced;     // the uids of those that this run has deleted
+    Table phases;   // of each machine, as last said
+    Texts replaced; // the uids of those that this run has deleted
+    bool is_cut_off;
     Milliseconds moved; // when a machine last came or went
 } Vigil;
 
@@ -155,8 +156,11 @@ static bool show_causes(Run *run, const Vigil *vigil, const FleetView *view) {
     bool is_hopeless = false;
     for (size_t index = 0; index < view->explanation.causes.count; index++) {
         const Cause *cause = view->explanation.causes.items[index];
-        if (concerns(vigil, cause) && cause->finding->severity != SEVERITY_NOTE) {
-            run->progress->cause(run->progress, cause->finding);
+        if (concerns(vigil, cause) && cause->outlook != OUTLOOK_UNKNOWN) {
+            // Causes whose chains start alike are shown once, and here they all start at the Cluster.
+            Finding shown = *cause->finding;
+            shown.chain.count = 0;
+            run->progress->cause(run->progress, &shown);
             is_hopeless = is_hopeless || (cause->outlook == OUTLOOK_FINAL &&
                                           object_id_is(cause->finding->object, KIND_MACHINE));
         }
@@ -195,9 +199,13 @@ static bool await_legs(Run *run, Step *step) {
     while (!is_done && !run->stopped) {
         SCRATCH(scratch);
         FleetView view = fleet_watch_next(scratch, watch);
+        if (view.is_stale && !vigil->is_cut_off) {
+            run_say(run, "the management cluster is out of reach; still trying");
+        }
+        vigil->is_cut_off = view.is_stale;
         if (interrupt_requested()) {
             run_stop(run, TEXT("interrupted"));
-        } else if (view.is_whole && view.fleets.count) {
+        } else if (view.is_whole && !view.is_stale && view.fleets.count) {
             is_done = show(run, vigil, view.fleets.items[0], started);
             if (!is_done) {
                 judge(run, vigil, &view);

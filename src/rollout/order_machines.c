@@ -1,24 +1,7 @@
-// A control plane is upgraded, and healthy, before its workers start; and a pool is done when its machines
-// are.
+// A control plane is upgraded, and healthy, before its workers start.
 #include "rollout/order.h"
 
-#include "kube/fleet.h"
-
-// A pool's counters lag behind its observedGeneration, so they would end the wait before it has begun.
-static Health judge_by_machines(Arena *arena, const Task *task, const Object *object,
-                                const Snapshot *snapshot) {
-    (void)task;
-    Health health = machines_health(arena, object, snapshot);
-    bool is_served =
-        discovery_find(snapshot->discovery, TEXT(CLUSTER_API), TEXT(""), TEXT("Machine")) != NULL;
-    ObjectIds scopes = fleet_scopes(arena, snapshot, object->id.namespace);
-    for (size_t index = 0; is_served && health.state == HEALTH_READY && index < scopes.count; index++) {
-        if (snapshot_presence(snapshot, scopes.items[index]) == PRESENCE_UNREAD) {
-            return (Health){.state = HEALTH_PROGRESSING, .detail = TEXT("its machines are being read")};
-        }
-    }
-    return health;
-}
+#include "kube/pool.h"
 
 static bool serves(const Plan *plan, const Object *control_plane, const Object *workers) {
     ObjectId id = OBJECT_ID(CLUSTER_API, "Cluster", workers->id.namespace, pool_cluster_name(workers));
@@ -33,9 +16,7 @@ void order_by_machines(const Ordering *ordering) {
     Tasks planes = {0};
     for (size_t index = 0; index < ordering->tasks.count; index++) {
         Task *task = ordering->tasks.items[index];
-        if (drives_machines(task->change.wanted)) {
-            task->judge = judge_by_machines;
-        }
+
         // A new control plane is not ready before it has a network, which may need workers.
         if (is_control_plane(task->change.id) && task->change.live && task->change.wanted) {
             VECTOR_PUSH(ordering->scratch, &planes, task);

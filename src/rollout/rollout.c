@@ -88,6 +88,7 @@ Outcome rollout_run(Plan *plan, Progress *progress) {
                .progress = progress,
                .findings = &plan->findings,
                .timeout = longest_wait(plan),
+               .machine_timeout = plan->options->machine_timeout,
                .fail_fast = !plan->options->no_fail_fast,
                .only_watches = plan->parts.count && plan->parts.items[0]->operation == OPERATION_STATUS};
     Outcome outcome = {.first_cause = plan->findings.count};

@@ -15,8 +15,9 @@ struct Run {
     Snapshot *live;       // the awaited objects, kept current; the caller adds the definitions and classes
     Redactor *redactor;
     Progress *progress;
-    Findings *findings;   // receives the causes of a failure
-    Milliseconds timeout; // of each wait
+    Findings *findings;           // receives the causes of a failure
+    Milliseconds timeout;         // of each wait
+    Milliseconds machine_timeout; // in its place, where machines are awaited; may be 0
     bool fail_fast;
     bool only_watches;    // so a failure from before it counts; an apply may follow a cure, such as a pushed
                           // image

@@ -2,7 +2,9 @@
 
 #include "kube/pod.h"
 #include "rollout/diagnose.h"
+#include "rollout/fleet_read.h"
 #include "rollout/hook_logs.h"
+#include "rollout/observe_watch.h"
 #include "rollout/tracker.h"
 
 #define LOOK_EVERY (SECONDS(1) / 5)
@@ -14,6 +16,8 @@
 typedef struct Awaited {
     Step *step;
     Milliseconds started;
+    Milliseconds moved;   // the timeout runs from here
+    Table stages;         // of a pool: each detail that it has had
     Milliseconds settled; // since when it has been ready; 0 while it is not
     Buffer detail;
     Buffer identity; // of the object that has to go
@@ -27,13 +31,14 @@ struct Waiter {
     Arena *arena;
     Run *run;
     Tracker *tracker;
+    Watcher *machines;
     Diagnoser *diagnoser;
     VECTOR(Awaited *) awaited;
     Table by_object;
     Milliseconds looked;
     bool has_news;
     bool gave_up;
-    bool timed_out;
+    Milliseconds timed_out; // the limit that was passed, or 0
 };
 
 static void describe(Awaited *awaited, Text detail) {
@@ -60,6 +65,10 @@ static bool has_to_settle(const Task *task, const Object *object) {
 static Health health_now(Arena *arena, const Waiter *waiter, const Task *task, const Object *object) {
     Snapshot *live = waiter->run->live;
     live->time = api_time(waiter->run->api);
+    // A pool's counters lag behind its observedGeneration, so they would end the wait before it has begun.
+    if (drives_machines(object) && watcher_is_reading(waiter->machines)) {
+        return (Health){.state = HEALTH_PROGRESSING, .detail = TEXT("its machines are being read")};
+    }
     Health health = task->judge ? task->judge(arena, task, object, live) : health_of(arena, object, live);
     // What this run has written may heal an earlier failure, and some failures heal by themselves.
     if (health.state == HEALTH_FAILED && health.since &&
@@ -109,6 +118,11 @@ static void judge(Waiter *waiter, Awaited *awaited, const Object *object, const 
             has_to_settle(task, object);
         awaited->over = awaited->failed || (awaited->settled && !settling);
         describe(awaited, settling ? TEXT("it has started, and has to stay up") : health.detail);
+        // A pool takes as long as it has machines, so the timeout is for each of them.
+        if (drives_machines(object) && !table_get(&awaited->stages, health.detail)) {
+            table_add(&awaited->stages, text_copy(waiter->arena, health.detail));
+            awaited->moved = now;
+        }
     }
     waiter->has_news |= awaited->over;
 }
@@ -125,6 +139,7 @@ Waiter *waiter_new(Arena *arena, Run *run, const Steps *steps) {
     Waiter *waiter = ARENA_NEW(arena, Waiter);
     *waiter = (Waiter){.arena = arena, .run = run, .by_object = {.arena = arena}, .looked = clock_steady()};
     waiter->tracker = tracker_new(arena, run->api, run->live, on_news, waiter);
+    waiter->machines = watcher_new(arena, run->api, run->live, run->redactor);
     waiter->diagnoser = diagnoser_new(arena, run->api, run->discovery, run->live, run->redactor);
 
     for (size_t index = 0; index < steps->count; index++) {
@@ -157,9 +172,19 @@ void waiter_start(Waiter *waiter, Step *step) {
     }
     const Object *object = snapshot_get(run->live, task->change.id);
     Awaited *awaited = ARENA_NEW(waiter->arena, Awaited);
-    *awaited =
-        (Awaited){step, clock_steady(), .detail.arena = waiter->arena, .identity.arena = waiter->arena};
+    *awaited = (Awaited){step,
+                         clock_steady(),
+                         clock_steady(),
+                         .stages.arena = waiter->arena,
+                         .detail.arena = waiter->arena,
+                         .identity.arena = waiter->arena};
     buffer_add(&awaited->identity, object ? value_text_at(object->value, "metadata.uid") : TEXT(""));
+    if (step->kind == STEP_WAIT && drives_machines(object)) {
+        SCRATCH(scratch);
+        Wants wants = {0};
+        fleet_want(scratch, run->live, task->change.id.namespace, &wants);
+        watcher_want(waiter->machines, &wants);
+    }
     judge(waiter, awaited, object, NULL);
     if (awaited->over && !awaited->failed) {
         step->task->ended = api_time(run->api);
@@ -242,6 +267,7 @@ static void look(Waiter *waiter) {
     Run *run = waiter->run;
     VECTOR(Waiting) waiting = {0};
     Milliseconds longest = 0;
+    waiter->timed_out = 0;
     for (size_t index = 0; index < waiter->awaited.count; index++) {
         Awaited *awaited = waiter->awaited.items[index];
         ObjectId id = awaited->step->task->change.id;
@@ -250,12 +276,17 @@ static void look(Waiter *waiter) {
         }
         Milliseconds waited = clock_steady() - awaited->started;
         longest = waited > longest && !awaited->settled && !awaited->over ? waited : longest;
+        Milliseconds limit =
+            awaited->stages.count && run->machine_timeout ? run->machine_timeout : run->timeout;
+        if (!awaited->settled && !awaited->over && clock_steady() - awaited->moved > limit) {
+            waiter->timed_out = limit ? limit : 1;
+        }
         Text detail = redact_text(scratch, run->redactor, buffer_text(&awaited->detail));
         VECTOR_PUSH(scratch, &waiting, (Waiting){id, detail, waited});
     }
     run->progress->view(run->progress, &(ProgressView){waiting.items, waiting.count, run->done, run->total});
     tracker_turn(waiter->tracker);
-    waiter->timed_out = longest > run->timeout;
+
     if (longest > LOOK_EVERY * 2) {
         diagnose(waiter);
     }
@@ -275,7 +306,7 @@ void waiter_turn(Waiter *waiter) {
     }
     if (waiter->gave_up || waiter->timed_out) {
         SCRATCH(scratch);
-        Text limit = duration_format(scratch, waiter->run->timeout);
+        Text limit = duration_format(scratch, waiter->timed_out);
         run_stop(waiter->run,
                  waiter->gave_up ? TEXT("") : text_format(scratch, "not ready after %s", limit.data));
     }

@@ -193,7 +193,8 @@ def test_apply_refuses_what_cannot_work_and_names_a_stall(app, dialect, controll
         assert (finding["rule"], words in finding["message"]) == ("node-rollout", True), finding
 
     controller.stall()
-    assert app.apply(*newer, flags=["--timeout=2s"], code=1).rules("error") == ["controller-stalled"]
+    result = app.apply(*newer, flags=["--timeout=2s"], code=1)
+    assert result.rules("error") == ["controller-stalled"], result.findings()
 
 
 def test_no_extra_machine_needs_three_in_the_control_plane(refit, api, dialect, controller, tenant):
@@ -379,6 +380,19 @@ def test_a_class_that_pins_the_image_is_refused_in_both_commands(app, dialect, t
     tenant.refused("would keep the image")
     (finding,) = app.plan(dialect.cluster(topology=dialect.topology(NEW)), code=1).findings(severity="error")
     assert "would keep the image" in finding["message"]
+
+
+@once
+def test_an_image_in_a_variable_has_to_move_with_the_version(refit, api, dialect, tenant):
+    *pools, cluster = managed(dialect, OLD, image=f"kube-{OLD}")
+    cluster["spec"]["topology"]["variables"] = [{"name": "image", "value": {"name": f"kube-{OLD}", "size": 20}}]
+    tenant.create(*pools, cluster)
+    assert "--set-variable" in tenant.refused("would keep the image")["fix"]
+    tenant.controller.stall()
+    result = refit.json(*UPGRADE, f"--set-variable=image.name=kube-{NEW}", "--timeout=1s", code=1)
+    assert "controller-stalled" in result.rules()
+    (variable,) = api.get("cluster/tenant")["spec"]["topology"]["variables"]
+    assert variable == {"name": "image", "value": {"name": f"kube-{NEW}", "size": 20}}
 
 
 @once
