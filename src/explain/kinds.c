@@ -81,7 +81,7 @@ void explain_object(Inquiry *inquiry, const Object *object) {
     }
     if (kind) {
         kind->explainer(inquiry, object);
-    } else if (!api_group_is_built_in(object->id.group)) {
+    } else if (!api_group_is_built_in(object->id.group) && !is_cluster_api_template(object->id)) {
         explain_resource(inquiry, object);
     }
     // The explainer of a pool always concludes, and its health would go through every machine again.

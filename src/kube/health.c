@@ -349,6 +349,9 @@ Health health_of(Arena *arena, const Object *object, const Snapshot *snapshot) {
     if (drives_machines(object)) {
         return machines_health(arena, object, snapshot);
     }
+    if (is_cluster_api_template(object->id)) {
+        return ready;
+    }
     if (object_is(object, KIND_MACHINE)) {
         return machine_state(object) == MACHINE_READY ? ready
                                                       : state(HEALTH_PROGRESSING, "it has no ready node");

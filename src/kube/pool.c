@@ -11,6 +11,10 @@ bool is_pool(ObjectId id) {
     return is_control_plane(id) || object_id_is(id, KIND_MACHINE_DEPLOYMENT);
 }
 
+bool is_cluster_api_template(ObjectId id) {
+    return text_ends_with(id.group, TEXT("." CLUSTER_API)) && text_ends_with(id.kind, TEXT("Template"));
+}
+
 bool drives_machines(const Object *object) {
     return object &&
            (is_pool(object->id) || (object_is(object, KIND_CLUSTER) && pool_version(object).length));

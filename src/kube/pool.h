@@ -16,6 +16,9 @@
 bool is_control_plane(ObjectId id);
 bool is_pool(ObjectId id);
 
+// Nothing runs a template, whatever status its kind allows for.
+bool is_cluster_api_template(ObjectId id);
+
 // A pool, or a Cluster whose topology stands for its pools.
 bool drives_machines(const Object *object);
 

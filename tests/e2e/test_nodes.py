@@ -193,8 +193,7 @@ def test_apply_refuses_what_cannot_work_and_names_a_stall(app, dialect, controll
         assert (finding["rule"], words in finding["message"]) == ("node-rollout", True), finding
 
     controller.stall()
-    result = app.apply(*newer, flags=["--timeout=2s"], code=1)
-    assert result.rules("error") == ["controller-stalled"], result.findings()
+    assert app.apply(*newer, flags=["--timeout=2s"], code=1).rules("error") == ["controller-stalled"]
 
 
 def test_no_extra_machine_needs_three_in_the_control_plane(refit, api, dialect, controller, tenant):
