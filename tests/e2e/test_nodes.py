@@ -277,8 +277,10 @@ def test_a_slow_machine_is_not_stuck_and_watch_ends_with_the_rollout(refit, dial
     start_rollout(workers, dialect, "never-joins")
     name = workers.unready()
     (cluster,) = eventually(
-        lambda: (result := refit.json("nodes", "status", "--stuck-after=1h", code=None)).code == 0
-        and result.json["clusters"]
+        lambda: (
+            (result := refit.json("nodes", "status", "--stuck-after=1h", code=None)).code == 0
+            and result.json["clusters"]
+        )
     )
     assert (cluster["health"], cluster["done"], cluster["total"]) == ("progressing", 0, 2)
     assert cluster["secondsLeft"] > 0
