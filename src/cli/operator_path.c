@@ -3,12 +3,12 @@
 #include "cli/source_flags.h"
 #include "rollout/operator_hops.h"
 
-static Value *hops_to_value(Arena *arena, const CatalogBundle *from, const Hops *hops, const bool *checked) {
+static Value *hops_to_value(Arena *arena, Text from, const Hops *hops, const bool *checked) {
     Value *list = value_new_list(arena);
     for (size_t index = 0; index < hops->count; index++) {
         const CatalogBundle *bundle = hops->items[index].entry->bundle;
         Value *hop = value_new_map(arena);
-        value_set_text(arena, hop, "from", from->name);
+        value_set_text(arena, hop, "from", from);
         value_set_text(arena, hop, "name", bundle->name);
         value_set_text(arena, hop, "version", bundle->version.original);
         value_set_text(arena, hop, "edge", text_of(hops->items[index].edge));
@@ -16,19 +16,20 @@ static Value *hops_to_value(Arena *arena, const CatalogBundle *from, const Hops 
             value_set(arena, hop, "checked", value_new_boolean(arena, checked[index]));
         }
         value_push(arena, list, hop);
-        from = bundle;
+        from = bundle->name;
     }
     return list;
 }
 
 Value *operator_route_to_value(Arena *arena, Text package, const Route *route, const bool *checked) {
+    Text start = route->start ? route->start->name : TEXT("");
     Value *result = value_new_map(arena);
     value_set_text(arena, result, "package", package);
     value_set_text(arena, result, "channel", route->channel ? route->channel->name : TEXT(""));
-    value_set_text(arena, result, "from", route->start ? route->start->name : TEXT(""));
+    value_set_text(arena, result, "from", start);
     value_set_text(arena, result, "head", route->head ? route->head->bundle->name : TEXT(""));
-    value_set(arena, result, "hops", hops_to_value(arena, route->start, &route->hops, checked));
-    value_set(arena, result, "v1Hops", hops_to_value(arena, route->start, &route->v1_hops, NULL));
+    value_set(arena, result, "hops", hops_to_value(arena, start, &route->hops, checked));
+    value_set(arena, result, "v1Hops", hops_to_value(arena, start, &route->v1_hops, NULL));
     return result;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/operator.h"
 
+#include "base/interrupt.h"
 #include "cli/image_flags.h"
 #include "cli/progress.h"
 #include "rollout/operator_upgrade.h"
@@ -9,8 +10,8 @@
 static bool prepare(const Invocation *invocation, OperatorUpgrade *upgrade, Error *error) {
     Arena *arena = invocation->arena;
     if (invocation->arguments.count != 2 || flag_given(invocation, "from")) {
-        return error_set(error,
-                         "usage: refit operator upgrade SUBSCRIPTION [--channel NAME] [--source NAME]");
+        error_set(error, "usage: refit operator upgrade SUBSCRIPTION [--channel NAME] [--source NAME]");
+        return false;
     }
     Text name = invocation->arguments.items[1];
     Connection connection;
@@ -75,8 +76,9 @@ ExitStatus operator_upgrade_command(const Invocation *invocation) {
     size_t shown = show_plan(&upgrade, style, package);
     upgrade.outcome = TEXT("Nothing was changed.");
     if (succeeded && !flag_on(invocation, "dry-run")) {
-        succeeded = (!operator_upgrade_writes(&upgrade) || cli_confirm(invocation, "Upgrade?")) &&
-                    operator_upgrade_run(&upgrade);
+        succeeded = !operator_upgrade_writes(&upgrade) || cli_confirm(invocation, "Upgrade?");
+        interrupt_catch();
+        succeeded = succeeded && operator_upgrade_run(&upgrade);
     }
     show_result(&upgrade, style, package, shown);
     return succeeded ? EXIT_CLEAN : EXIT_FOUND;

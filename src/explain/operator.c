@@ -8,6 +8,8 @@
 
 // A new version lacks its requirements until the rest of its InstallPlan is written.
 #define REQUIREMENTS_PATIENCE SECONDS(15)
+// By then OLM has also given up on the plan's steps. Only another operator's APIService may still come.
+#define REQUIREMENTS_HOPE SECONDS(60)
 
 bool operator_lacks(Inquiry *inquiry, ObjectId id) {
     return inquiry_lacks(inquiry, id) ||
@@ -116,23 +118,32 @@ static bool explain_selector(Inquiry *inquiry, const Object *csv, Text message) 
     return true;
 }
 
+static void quote_unmet(Inquiry *inquiry, Finding *finding, const Value *requirement) {
+    if (text_is(value_text_at(requirement, "status"), "Present")) {
+        return;
+    }
+    const Value *rule = value_find_item(value_at(requirement, "dependents"), "status", TEXT("NotSatisfied"));
+    finding_add_evidence(finding, "%s %s: %s", inquiry_quote_at(inquiry, requirement, "kind"),
+                         inquiry_quote_at(inquiry, requirement, "name"),
+                         inquiry_quote_at(inquiry, requirement, "message"));
+    if (rule) {
+        finding_add_evidence(finding, "it lacks the %s", inquiry_quote_at(inquiry, rule, "message"));
+    }
+}
+
 static void explain_requirements(Inquiry *inquiry, const Object *csv) {
     Objects plans = inquiry_find(inquiry, SCOPE(OLM_GROUP, "InstallPlan", csv->id.namespace),
                                  "spec.clusterServiceVersionNames[*]", csv->id.name);
-    if (causes_are_known(inquiry_follow_all(inquiry, &plans)) ||
-        inquiry_age(inquiry, csv->value, "metadata.creationTimestamp") < REQUIREMENTS_PATIENCE) {
+    Milliseconds age = inquiry_age(inquiry, csv->value, "metadata.creationTimestamp");
+    if (causes_are_known(inquiry_follow_all(inquiry, &plans)) || age < REQUIREMENTS_PATIENCE) {
         return;
     }
-    Finding *finding = inquiry_blame(inquiry, (Blame){RULE_OPERATOR, OUTLOOK_OPEN},
+    const Value *requirements = value_at(csv->value, "status.requirementStatus");
+    bool may_come = age < REQUIREMENTS_HOPE || value_find_item(requirements, "kind", TEXT("APIService"));
+    Finding *finding = inquiry_blame(inquiry, (Blame){RULE_OPERATOR, may_come ? OUTLOOK_OPEN : OUTLOOK_FINAL},
                                      "%s lacks what it requires", inquiry_name(inquiry, csv->id));
-    Values requirements = value_select(inquiry->arena, csv->value, "status.requirementStatus[*]");
-    for (size_t index = 0; index < requirements.count; index++) {
-        const Value *each = requirements.items[index];
-        if (!text_is(value_text_at(each, "status"), "Present")) {
-            finding_add_evidence(finding, "%s %s: %s", inquiry_quote_at(inquiry, each, "kind"),
-                                 inquiry_quote_at(inquiry, each, "name"),
-                                 inquiry_quote_at(inquiry, each, "message"));
-        }
+    for (size_t index = 0; index < value_length(requirements); index++) {
+        quote_unmet(inquiry, finding, requirements->items[index]);
     }
     finding_set_fix(finding, "provide what is missing; OLM then goes on by itself");
 }

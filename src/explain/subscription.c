@@ -6,6 +6,9 @@
 // OLM reports an old version as unreferenced for as long as any upgrade takes.
 #define UPGRADE_PATIENCE SECONDS(60)
 
+// An InstallPlan says this for a minute before it fails, and for ever where a step is forbidden.
+#define RETRYING "retrying execution due to error: "
+
 static const Object *version_named(Inquiry *inquiry, const Object *subscription, const char *field) {
     Text name = value_text_at(subscription->value, field);
     return name.length
@@ -195,18 +198,21 @@ void explain_install_plan(Inquiry *inquiry, const Object *plan) {
         inquiry_get(inquiry, subscription);
     }
     Health health = health_of(inquiry->arena, plan, inquiry->snapshot);
+    Text message = value_text_at(plan->value, "status.message");
+    const char *subject =
+        inquiry_format(inquiry, "%s (%s)", inquiry_name(inquiry, plan->id), planned_versions(inquiry, plan));
     if (health.state == HEALTH_HELD) {
         Finding *finding = inquiry_blame(inquiry, (Blame){RULE_OPERATOR, OUTLOOK_OPEN, .mild = true},
-                                         "%s (%s) waits for approval", inquiry_name(inquiry, plan->id),
-                                         planned_versions(inquiry, plan));
+                                         "%s waits for approval", subject);
         finding_set_fix(finding, "to check it and approve it: refit operator upgrade %s",
                         inquiry_argument(inquiry, subscription));
     } else if (health.state == HEALTH_FAILED) {
-        const char *subject = inquiry_format(inquiry, "%s (%s)", inquiry_name(inquiry, plan->id),
-                                             planned_versions(inquiry, plan));
         const char *retry = inquiry_format(inquiry, "then have OLM try again: kubectl delete %s",
                                            inquiry_argument(inquiry, plan->id));
         operator_blame_failure(inquiry, plan, subject, health.detail, OUTLOOK_FINAL, retry);
+    } else if (text_starts_with(message, TEXT(RETRYING))) {
+        operator_blame_failure(inquiry, plan, subject, text_without_prefix(message, TEXT(RETRYING)),
+                               OUTLOOK_OPEN, "");
     }
 }
 

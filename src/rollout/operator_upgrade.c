@@ -73,11 +73,15 @@ static bool await(Driver *driver, StepKind kind, const Objects *objects, Judge *
         steps_add(&steps, kind, task);
     }
     steps_sort(&steps);
-    Run run = {upgrade->arena,     upgrade->api,
-               upgrade->discovery, reader_snapshot(operator_live_reader(upgrade)),
-               upgrade->redactor,  upgrade->progress,
-               &upgrade->findings, upgrade->timeout,
-               upgrade->fail_fast};
+    Run run = {.arena = upgrade->arena,
+               .api = upgrade->api,
+               .discovery = upgrade->discovery,
+               .live = reader_snapshot(operator_live_reader(upgrade)),
+               .redactor = upgrade->redactor,
+               .progress = upgrade->progress,
+               .findings = &upgrade->findings,
+               .timeout = upgrade->timeout,
+               .fail_fast = upgrade->fail_fast};
     driver->since = clock_steady();
     size_t errors = findings_count(&upgrade->findings, SEVERITY_ERROR);
     bool succeeded = run_steps(&run, &steps);
@@ -260,6 +264,30 @@ static bool wake(Driver *driver) {
     return patch(driver, driver->upgrade->id, API_MERGE_PATCH, body);
 }
 
+// Until the new version runs and the old one is gone.
+static bool await_handover(Driver *driver, Text old_name, Text new_name) {
+    OperatorUpgrade *upgrade = driver->upgrade;
+    Text namespace = upgrade->id.namespace;
+    const Object *csv =
+        await_one(driver, OLM_ID("ClusterServiceVersion", namespace, new_name), judge_running);
+    if (!csv) {
+        return false;
+    }
+    upgrade->installed = csv;
+    Error gone;
+    Object *old = old_name.length ? (Object *)operator_live_get(
+                                        upgrade, OLM_ID("ClusterServiceVersion", namespace, old_name), &gone)
+                                  : NULL;
+    return !old || await(driver, STEP_GONE, &(Objects){&old, 1, 1}, NULL);
+}
+
+static bool finish_step_under_way(Driver *driver) {
+    const Object *csv = driver->upgrade->installed;
+    return !driver->upgrade->is_under_way ||
+           (await_handover(driver, value_text_at(csv->value, "spec.replaces"), csv->id.name) &&
+            (!operator_upgrade_writes(driver->upgrade) || wake(driver)));
+}
+
 static bool install(Driver *driver, const Object *subscription) {
     OperatorUpgrade *upgrade = driver->upgrade;
     Text target = value_text_at(subscription->value, "status.currentCSV");
@@ -270,16 +298,9 @@ static bool install(Driver *driver, const Object *subscription) {
     driver->has_approved = true;
     say(driver, text_format(upgrade->arena, "approved %s for %.*s",
                             object_id_describe(upgrade->arena, plan->id).data, TEXT_ARG(target)));
-    const Object *csv =
-        await_one(driver, plan->id, NULL)
-            ? await_one(driver, OLM_ID("ClusterServiceVersion", plan->id.namespace, target), judge_running)
-            : NULL;
-    Error gone;
-    Object *old = csv ? (Object *)operator_live_get(upgrade, upgrade->installed->id, &gone) : NULL;
-    if (!csv || (old && !await(driver, STEP_GONE, &(Objects){&old, 1, 1}, NULL))) {
+    if (!await_one(driver, plan->id, NULL) || !await_handover(driver, upgrade->installed->id.name, target)) {
         return false;
     }
-    upgrade->installed = csv;
     driver->stale_plan = plan->id.name;
     driver->done++;
     driver->wakings = 0;
@@ -395,6 +416,9 @@ bool operator_upgrade_writes(const OperatorUpgrade *upgrade) {
 static void give_up(const Driver *driver) {
     OperatorUpgrade *upgrade = driver->upgrade;
     const Value *before = upgrade->subscription->value;
+    if (!operator_upgrade_writes(upgrade)) {
+        return;
+    }
     upgrade->outcome = TEXT("The Subscription stays on Manual approval until this command succeeds.");
     if (!driver->has_approved && moves_subscription(upgrade) &&
         subscribe(driver, value_text_at(before, "spec.channel"), subscription_catalog(upgrade->subscription),
@@ -434,7 +458,7 @@ bool operator_upgrade_run(OperatorUpgrade *upgrade) {
          !subscribe(&driver, upgrade->channel, upgrade->source, TEXT("Manual"), own_approval(upgrade)))) {
         return false;
     }
-    if (!follow_route(&driver) || !confirm_standstill(&driver)) {
+    if (!finish_step_under_way(&driver) || !follow_route(&driver) || !confirm_standstill(&driver)) {
         give_up(&driver);
         return false;
     }

@@ -27,6 +27,7 @@ typedef struct OperatorUpgrade {
     Redactor *redactor;
     const Object *subscription; // as it was found
     const Object *installed;    // the ClusterServiceVersion that runs; it follows the upgrade
+    bool is_under_way;          // OLM is still installing that one
     Route route;                // has no start where the catalog could not be read
     Table reported;             // findings, by their message
     Text outcome;               // a sentence on how the run has left things

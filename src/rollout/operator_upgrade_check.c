@@ -153,12 +153,12 @@ static bool check_route(OperatorUpgrade *upgrade, Catalog *catalog, Error *error
     return succeeded && check_hops(upgrade, error);
 }
 
-static void diagnose(OperatorUpgrade *upgrade, const Object *object) {
+static void diagnose(const OperatorUpgrade *upgrade, const Object *object, Findings *causes) {
     SCRATCH(scratch);
     Snapshot *live = reader_snapshot(operator_live_reader(upgrade));
     snapshot_put(live, object->value);
     Diagnoser *diagnoser = diagnoser_new(scratch, upgrade->api, upgrade->discovery, live, upgrade->redactor);
-    diagnoser_conclude(diagnoser, &object->id, 1, &upgrade->findings);
+    diagnoser_conclude(diagnoser, &object->id, 1, causes);
 }
 
 static bool check_catalog(OperatorUpgrade *upgrade, Error *error) {
@@ -177,7 +177,7 @@ static bool check_catalog(OperatorUpgrade *upgrade, Error *error) {
     }
     if (source && text_is(value_text_at(source->value, "status.connectionState.lastObservedState"),
                           "TRANSIENT_FAILURE")) {
-        diagnose(upgrade, source);
+        diagnose(upgrade, source, &upgrade->findings);
         return true;
     }
     if (upgrade->catalogs.count) {
@@ -198,31 +198,47 @@ static bool check_catalog(OperatorUpgrade *upgrade, Error *error) {
     return true;
 }
 
-// OLM does not start on an upgrade while another is half done, though it does replace a version that fails.
+static const Object *version_named(const Objects *versions, Text name) {
+    for (size_t index = 0; index < versions->count; index++) {
+        if (text_equal(versions->items[index]->id.name, name)) {
+            return versions->items[index];
+        }
+    }
+    return NULL;
+}
+
+// OLM does replace a version that has failed, but not one that is Pending, or whose predecessor is still
+// there.
+static bool is_under_way(const Objects *versions, const Object *csv) {
+    return text_is(value_text_at(csv->value, "status.phase"), "Pending") ||
+           version_named(versions, value_text_at(csv->value, "spec.replaces"));
+}
+
+// A step that is under way, as after an interrupted run, is waited for unless something holds it back.
 static bool read_installed(OperatorUpgrade *upgrade, Error *error) {
     Objects versions;
     if (!operator_live_versions(upgrade, &versions, error)) {
         return false;
     }
-    Text name = value_text_at(upgrade->subscription->value, "status.installedCSV");
-    bool is_half_done = false;
-    for (size_t index = 0; index < versions.count; index++) {
-        const Object *csv = versions.items[index];
-        upgrade->installed = text_equal(csv->id.name, name) ? csv : upgrade->installed;
+    const Value *status = value_at(upgrade->subscription->value, "status");
+    const Object *newest = version_named(&versions, value_text_at(status, "currentCSV"));
+    upgrade->installed = newest ? newest : version_named(&versions, value_text_at(status, "installedCSV"));
+    upgrade->is_under_way = upgrade->installed && is_under_way(&versions, upgrade->installed);
+    if (upgrade->installed && !upgrade->is_under_way) {
+        return true;
     }
-    for (size_t index = 0; upgrade->installed && index < versions.count; index++) {
-        is_half_done |= text_equal(versions.items[index]->id.name,
-                                   value_text_at(upgrade->installed->value, "spec.replaces")) &&
-                        !text_is(value_text_at(upgrade->installed->value, "status.phase"), "Succeeded");
+    Findings causes = {.arena = upgrade->arena};
+    diagnose(upgrade, upgrade->subscription, &causes);
+    for (size_t index = 0; index < causes.count; index++) {
+        if (!text_is(text_of(causes.items[index]->rule), "not-ready")) {
+            VECTOR_PUSH(upgrade->arena, &upgrade->findings, causes.items[index]);
+        }
     }
-    if (!upgrade->installed || is_half_done) {
+    if (findings_count(&upgrade->findings, SEVERITY_ERROR)) {
         upgrade->installed = NULL;
-        diagnose(upgrade, upgrade->subscription);
-    }
-    if (!upgrade->installed && !findings_count(&upgrade->findings, SEVERITY_ERROR)) {
-        findings_add_about(&upgrade->findings, RULE, SEVERITY_ERROR, upgrade->subscription, NULL, "%s",
-                           is_half_done ? "is in the middle of an upgrade"
-                                        : "has installed nothing that could be upgraded");
+    } else if (!upgrade->installed) {
+        findings_add_about(&upgrade->findings, RULE, SEVERITY_ERROR, upgrade->subscription, NULL,
+                           "has installed nothing that could be upgraded");
     }
     return true;
 }

@@ -53,9 +53,14 @@ def pairs_of(shelf, bundles):
     return [(named.get(bundles[new].get("replaces"), ordered[at]), new) for at, new in enumerate(ordered[1:])]
 
 
+def selector_of(deployment):
+    selector = deployment["spec"].get("selector") or {}
+    return selector.get("matchLabels"), selector.get("matchExpressions")
+
+
 def changed_selectors(old, new):
     before, after = (
-        {each["name"]: each["spec"].get("selector") for each in spec["install"]["spec"].get("deployments") or []}
+        {each["name"]: selector_of(each) for each in spec["install"]["spec"].get("deployments") or []}
         for spec in (old, new)
     )
     return {name for name in before.keys() & after.keys() if before[name] != after[name]}

@@ -1,12 +1,14 @@
 """`operator upgrade`, and `why` for OLM's kinds."""
 
+import signal
+
 import pytest
 
 import builders
 from harness import to_yaml
 from olm import Olm, serving
 from operators import bundle_blob, bundle_files, catalog, crd, csv, entry, operator_deployment, save
-from scenario import Writes
+from scenario import Writes, assert_waiting
 
 STORE = {"group": "storage.example", "version": "v1", "kind": "Store"}
 BROKEN = csv("1.1.0", deployment=operator_deployment("1.1.0", labels={"name": "hub-operator", "tier": "new"}))
@@ -99,6 +101,36 @@ def test_a_failure_is_named_and_holds_the_subscription(refit, olm):
     assert olm.subscription["spec"]["installPlanApproval"] == "Manual"
     (cause,) = refit.json("why", "subscription/hub", code=1).findings()
     assert [link["kind"] for link in cause["chain"]] == ["Subscription", "ClusterServiceVersion", "Deployment"]
+
+
+def test_an_interrupted_upgrade_goes_on_where_it_stopped(refit, api, olm, write):
+    path = write("catalog.yaml", *catalog({"new": [entry("1.1.0", "1.0.0")]}))
+    version = csv("1.1.0", replaces="hub.v1.0.0")
+    process = refit.start(*UPGRADE, "new", "--catalog", path)
+    olm.await_manual()
+    olm.plan(version)
+    olm.install(version, "Installing")
+    process.send_signal(signal.SIGINT)
+    assert "stays on Manual approval" in refit.finish(process, code=1).out
+    process = refit.start(*UPGRADE, "new", "--catalog", path)
+    assert_waiting(refit, process)
+    olm.install(version)
+    refit.finish(process)
+    assert olm.subscription["spec"]["installPlanApproval"] == "Automatic"
+
+
+def test_a_version_that_never_started_is_not_upgraded(refit, api, olm):
+    refusal = 'retrying execution due to error: roles.rbac.authorization.k8s.io "hub" is forbidden'
+    api.apply(olm.with_phase(csv("1.0.0"), "Pending", reason="RequirementsNotMet"))
+    olm.plan(csv("1.0.0"))
+    api.patch(
+        "installplan/hub.v1.0.0", {"spec": {"approved": True}, "status": {"phase": "Installing", "message": refusal}}
+    )
+    writes = Writes(api)
+    (finding,) = refit.json(*UPGRADE, "new", code=1).findings(severity="error")
+    assert finding["chain"][-1]["kind"] == "InstallPlan"
+    assert '"hub" is forbidden' in finding["message"]
+    assert writes.real == []
 
 
 def test_lagging_components_are_named_with_their_wait(refit, api, write):

@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "source/olm/unpack.h"
 
+#define KIND_WITHIN_BYTES ((size_t)100)
+
 typedef struct Collector {
     Arena *arena;
     Package *package;
@@ -183,6 +185,24 @@ Texts catalog_package_names(Catalog *catalog) {
     return names;
 }
 
+// Each object is one line of JSON. That into which most findings point is given lines to show.
+static void add_inline(Arena *arena, OperatorBundle *bundle, Text text, Findings *findings) {
+    SCRATCH(scratch);
+    Error ignored;
+    const Value *csv =
+        text_contains(text_slice(text, 0, KIND_WITHIN_BYTES), TEXT("\"ClusterServiceVersion\""))
+            ? json_parse(scratch, text, &ignored)
+            : NULL;
+    if (!csv) {
+        bundle_add_text(bundle, text_format(arena, "object-%zu", bundle->contents->objects.count + 1), text,
+                        findings);
+        return;
+    }
+    Buffer indented = {.arena = arena};
+    json_write(&indented, csv, (JsonStyle){.indent = 2});
+    bundle_add_text(bundle, TEXT("clusterserviceversion.json"), buffer_text(&indented), findings);
+}
+
 static bool read_inline(Arena *arena, const CatalogBundle *listed, OperatorBundle *bundle, Findings *findings,
                         Error *error) {
     SCRATCH(scratch);
@@ -197,8 +217,7 @@ static bool read_inline(Arena *arena, const CatalogBundle *listed, OperatorBundl
         if (!base64_decode(arena, value_text_at(properties->items[index], "value.data"), &text)) {
             return error_set(error, "one of its objects is not base64");
         }
-        bundle_add_text(bundle, text_format(arena, "object-%zu", bundle->contents->objects.count + 1), text,
-                        findings);
+        add_inline(arena, bundle, text, findings);
     }
     if (listed->place.file) {
         file_window_release(listed->place.file->content);

@@ -32,7 +32,8 @@ static bool add_unpacked(Arena *arena, const Value *unpacked, OperatorBundle *bu
     const Value *packed = value_at(unpacked, "binaryData");
     for (size_t index = 0; index < value_member_count(packed); index++) {
         Text text = value_text(packed->members[index].value);
-        if (!base64_decode(arena, text, &text) || !base64_decode(arena, text, &text)) {
+        Text stored;
+        if (!base64_decode(arena, text, &stored) || !base64_decode(arena, stored, &text)) {
             return error_set(error, "its unpacked manifests are not in base64");
         }
         if (!gzip_decompress(arena, text, &text, error)) {
