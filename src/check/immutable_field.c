@@ -1,6 +1,7 @@
 #include "check/rule.h"
 
 #include "kube/immutable.h"
+#include "kube/pod.h"
 #include "kube/selector.h"
 #include "value/json.h"
 #include "value/path.h"
@@ -72,7 +73,7 @@ static void advise(Finding *finding, const Facts *facts, const Change *change) {
     }
     const char *first = "keep the old value";
     const char *second = "delete it and create it anew";
-    if (text_is(finding->field, "spec.selector")) {
+    if (text_is(finding->field, "spec.selector") && pod_template(object)) {
         first = "keep the old selector (new labels can still go on the pods)";
         second = "accept a short outage";
     } else if (object_is(object, "StatefulSet.apps")) {

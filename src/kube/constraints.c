@@ -189,6 +189,7 @@ static const char UNENFORCED[] =
     "CSIDriver.spec CSINode.spec CSINodeSpec.drivers EndpointSlice.endpoints LimitRangeSpec.limits "
     "SleepAction.seconds ISCSIVolumeSource.lun ISCSIPersistentVolumeSource.lun TokenRequest.audience "
     "CustomResourceDefinitionVersion.served CustomResourceDefinitionVersion.storage "
+    "DeviceClass.spec ResourceClaim.spec ResourceClaimTemplate.spec ResourceClaimTemplateSpec.spec ResourcePool.generation "
     "CustomResourceConversion.strategy APIServiceSpec.groupPriorityMinimum StatefulSetSpec.serviceName";
 
 bool constraint_is_enforced(Schema structure, Text field) {

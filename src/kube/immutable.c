@@ -131,6 +131,61 @@ static Verdict first_range(const Update *update) {
     return update->difference.before ? REFUSED : ALLOWED;
 }
 
+// podCIDR and podCIDRs are one field, and either name keeps it set.
+static Verdict node_range(const Update *update) {
+    const Value *range = value_at(update->before, "spec.podCIDR");
+    const Value *after = update->difference.after;
+    bool same = !after || (value_length(after) == 1 && value_equal(after->items[0], range));
+    return !same && (range || update->difference.before) ? REFUSED : ALLOWED;
+}
+
+// Items may come and go, but not change.
+static Verdict item_edited(const Update *update) {
+    Text path = update->difference.path;
+    return text_contains(path, TEXT("].")) && !text_ends_with(path, TEXT("].name")) ? REFUSED : ALLOWED;
+}
+
+static Verdict when_removed(const Update *update) {
+    return update->difference.after || text_contains(update->difference.path, TEXT(".")) ||
+                   text_contains(update->difference.path, TEXT("["))
+               ? ALLOWED
+               : pod_change(update);
+}
+
+static Verdict only_shortened(const Update *update) {
+    int64_t before = value_integer(update->difference.before, INT64_MAX);
+    return value_integer(update->difference.after, INT64_MAX) > before ? REFUSED : ALLOWED;
+}
+
+static size_t length_at(const Value *object, const char *path) {
+    return value_length(value_at(object, path));
+}
+
+static Verdict only_appended(const Update *update) {
+    bool appended = !update->difference.before && !text_contains(update->difference.path, TEXT("]."));
+    return appended ? ALLOWED : pod_change(update);
+}
+
+static Verdict gate_added(const Update *update) {
+    const char *path = "spec.schedulingGates";
+    return length_at(update->after, path) > length_at(update->before, path) ? REFUSED : ALLOWED;
+}
+
+static Verdict true_by_default(const Update *update) {
+    const Value *before = update->difference.before;
+    const Value *after = update->difference.after;
+    return (!before || before->boolean) == (!after || after->boolean) ? ALLOWED : REFUSED;
+}
+
+// A headless Service with no selector is given both address families, which the cluster may not have.
+static Verdict both_families(const Update *update) {
+    bool has_both = text_is_at(update->before, "spec.clusterIP", "None") &&
+                    value_is_empty(value_at(update->before, "spec.selector")) &&
+                    !value_at(update->before, "spec.ipFamilies") &&
+                    !value_at(update->after, "spec.ipFamilyPolicy");
+    return has_both && update->minor >= 21 ? LIKELY_REFUSED : ALLOWED;
+}
+
 #define WORKLOADS "Deployment.apps ReplicaSet.apps DaemonSet.apps StatefulSet.apps Job.batch"
 #define BINDINGS "RoleBinding.rbac.authorization.k8s.io ClusterRoleBinding.rbac.authorization.k8s.io"
 #define VOLUME_SOURCES                                                                                       \
@@ -146,13 +201,20 @@ static const ImmutableField FIELDS[] = {
     {"StatefulSet.apps", "spec", "revisionHistoryLimit", .mutable_since = 34},
     {"Job.batch", "spec", "template", "pod template", started_job},
     {"Job.batch", "spec", "template", "pod template", waiting_job,
-     "PodTemplateSpec.metadata PodSpec.nodeSelector PodSpec.affinity PodSpec.tolerations "
+     "ObjectMeta.labels ObjectMeta.annotations PodSpec.nodeSelector PodSpec.affinity PodSpec.tolerations "
      "PodSpec.schedulingGates"},
+    // The labels that the server added go with the release's.
+    {"Job.batch", "spec.template.metadata", "labels", "pod template", when_removed},
     {"Job.batch", "spec", "completions", NULL, job_completions},
     {"Job.batch", "spec", "completionMode podFailurePolicy backoffLimitPerIndex managedBy successPolicy"},
     {"Pod", "", "spec", "spec", pod_change,
      "Container.image PodSpec.activeDeadlineSeconds PodSpec.tolerations PodSpec.schedulingGates "
-     "PodSpec.enableServiceLinks"},
+     "PodSpec.enableServiceLinks PodSpec.priority PodSpec.preemptionPolicy PodSpec.serviceAccount"},
+    {"Pod", "spec", "activeDeadlineSeconds", NULL, only_shortened},
+    {"Pod", "spec", "tolerations", NULL, only_appended, "Toleration.tolerationSeconds"},
+    {"Pod", "spec", "schedulingGates", NULL, gate_added},
+    {"Pod", "spec", "enableServiceLinks", NULL, true_by_default},
+    {"Service", "spec", "selector ipFamilies", "address family", both_families},
     {"Service", "spec", "clusterIP", "cluster address", allocated},
     {"Service", "spec", "clusterIPs", "cluster address", primary_address},
     {"Service", "spec", "ipFamilies", "address family", primary_family},
@@ -170,7 +232,12 @@ static const ImmutableField FIELDS[] = {
     {"Secret", "", "type"},
     {"Secret ConfigMap", "", "immutable", "immutable mark", when_frozen},
     {"ResourceQuota", "spec", "scopes"},
-    {"Node", "spec", "podCIDR podCIDRs providerID", NULL, once_set},
+    {"Node", "spec", "podCIDR podCIDRs", NULL, node_range},
+    {"Node", "spec", "providerID", NULL, once_set},
+    {"Node", "spec", "externalID"},
+    {"Event.events.k8s.io", "",
+     "action eventTime note reason regarding related reportingController reportingInstance type"},
+    {"CSINode.storage.k8s.io", "spec", "drivers", NULL, item_edited},
     {BINDINGS, "", "roleRef"},
     {"ControllerRevision.apps", "", "data"},
     {KIND_DEFINITION, "spec", "scope"},
@@ -231,6 +298,16 @@ static void check_field(Update *update, const ImmutableField *field, Schema sche
             return;
         }
     }
+}
+
+// Several rows may speak of one field.
+static bool has_change_in(const Update *update, const ImmutableField *field) {
+    for (size_t index = 0; field->noun && index < update->changes.count; index++) {
+        if (text_is(text_of(update->changes.items[index].noun), field->noun)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void check_frozen_data(Update *update) {
@@ -324,7 +401,7 @@ ImmutableChanges immutable_changes(Arena *arena, const Object *before, const Obj
     for (size_t index = 0; schema.built_in && index < COUNT_OF(FIELDS); index++) {
         const ImmutableField *field = &FIELDS[index];
         bool fixed = !field->mutable_since || update.minor < field->mutable_since;
-        if (fixed && object_is(after, field->kinds)) {
+        if (fixed && object_is(after, field->kinds) && !has_change_in(&update, field)) {
             check_field(&update, field, schema, after, previous);
         }
     }

@@ -22,6 +22,10 @@ static bool is_unset(Schema parent, Text key, const Value *value) {
     if (value_is(value, VALUE_NULL)) {
         return true;
     }
+    if (value_integer(value, 1) == 0 &&
+        text_among(schema_name(parent), "Probe ExactDeviceRequest DeviceSubRequest")) {
+        return !text_is(key, "terminationGracePeriodSeconds");
+    }
     if (!parent.built_in || schema_kind(parent) != SCHEMA_STRUCTURE || !value_is_empty(value)) {
         return false;
     }

@@ -213,3 +213,16 @@ def app(refit, cluster, tmp_path):
 def relay(cluster):
     with Relay(cluster) as server:
         yield server
+
+
+@pytest.fixture
+def check(refit, write):
+    """check(objects..., old=[objects]) runs `refit check`, whose exit status must follow from its findings."""
+
+    def run(*documents, old=None, flags=()):
+        earlier = [] if old is None else ["--from", write("old.yaml", *old)]
+        result = refit.json("check", write("new.yaml", *documents), *earlier, *flags, code=None)
+        assert result.code == any(not each.get("allowed") for each in result.findings(severity="error")), result
+        return result
+
+    return run
