@@ -5,7 +5,6 @@
 
 enum {
     HIGHEST_PORT = 65535,
-    CRON_FIELDS = 5,
     LONGEST_CRON_JOB_NAME = 52,
     LONGEST_JOB_NAME = 63
 };
@@ -54,6 +53,40 @@ static void not_negative(Validator *validator, const Value *value, const char *a
     report(validator, value, value_integer(value, 0) < 0 ? "must not be negative" : NULL);
 }
 
+static void positive(Validator *validator, const Value *value, const char *argument UNUSED) {
+    report(validator, value, value_integer(value, 1) < 1 ? "must be at least 1" : NULL);
+}
+
+static void at_most(Validator *validator, const Value *value, const char *argument) {
+    int64_t most = 0;
+    if (text_to_integer(text_of(argument), &most) && value_integer(value, 0) > most) {
+        violation_add(validator, VIOLATION_VALUE, value, "must be at most %s", argument);
+    }
+}
+
+// Of a string or a list of them. With an argument, ranges.
+static void addresses(Validator *validator, const Value *value, const char *argument) {
+    for (size_t index = 0; index < value_length(value); index++) {
+        addresses(validator, value->items[index], argument);
+    }
+    check_text(validator, value, argument ? name_range_problem : name_address_problem);
+}
+
+static void resource_names(Validator *validator, const Value *value, const char *argument UNUSED) {
+    for (size_t index = 0; index < value_member_count(value); index++) {
+        Text name = value->members[index].key;
+        if (!text_among(name, "cpu memory ephemeral-storage storage") && !text_contains(name, TEXT("/")) &&
+            !text_starts_with(name, TEXT("hugepages-"))) {
+            report(validator, value->members[index].value,
+                   "must be cpu, memory, ephemeral-storage, or a resource with a domain before its name");
+        }
+    }
+}
+
+static void single_success(Validator *validator, const Value *value, const char *argument UNUSED) {
+    at_most(validator, value_at(value, "successThreshold"), "1");
+}
+
 static void count_or_percent(Validator *validator, const Value *value, const char *argument) {
     Text text = value_text(value);
     int64_t number = 0;
@@ -99,22 +132,12 @@ static void data_keys(Validator *validator, const Value *value, const char *argu
     }
 }
 
-static const char *schedule_problem(Text schedule) {
-    if (text_contains(schedule, TEXT("@")) || text_contains(schedule, TEXT("TZ="))) {
-        return NULL;
-    }
-    size_t count = 0;
-    for (size_t index = 0; index < schedule.length; index++) {
-        count += schedule.data[index] > ' ' && (index == 0 || schedule.data[index - 1] <= ' ');
-    }
-    return count == CRON_FIELDS ? NULL : "must have five fields: minute, hour, day, month and weekday";
-}
-
 static void schedule(Validator *validator, const Value *value, const char *argument UNUSED) {
-    check_text(validator, value, schedule_problem);
+    check_text(validator, value, name_schedule_problem);
 }
 
 #define WORKLOADS "DeploymentSpec StatefulSetSpec DaemonSetSpec ReplicaSetSpec"
+#define WEBHOOKS "MutatingWebhook ValidatingWebhook"
 #define ROLLING "RollingUpdateDeployment RollingUpdateDaemonSet"
 #define MODE_VOLUMES "SecretVolumeSource ConfigMapVolumeSource ProjectedVolumeSource DownwardAPIVolumeSource"
 
@@ -142,10 +165,37 @@ static const Constraint CONSTRAINTS[] = {
     {"HTTPGetAction TCPSocketAction", "port", port_or_name},
     {"Probe", NULL, constrain_one_of, "exec httpGet tcpSocket grpc"},
     {"EnvVar", NULL, constrain_environment},
-    {"EnvVarSource", NULL, constrain_exclusive, "fieldRef resourceFieldRef configMapKeyRef secretKeyRef"},
+    {"EnvVarSource", NULL, constrain_one_of,
+     "fieldRef resourceFieldRef configMapKeyRef secretKeyRef fileKeyRef"},
     {"EnvFromSource", NULL, constrain_one_of, "configMapRef secretRef"},
     {"ConfigMapEnvSource SecretEnvSource ConfigMapVolumeSource", NULL, constrain_required, "name"},
     {"SecretVolumeSource", NULL, constrain_required, "secretName"},
+    {"SecretKeySelector ConfigMapKeySelector", NULL, constrain_required, "name key"},
+    {"SecretKeySelector ConfigMapKeySelector SecretEnvSource ConfigMapEnvSource", "name", object_name},
+    {"PersistentVolumeClaimVolumeSource", NULL, constrain_required, "claimName"},
+    {"VolumeMount", NULL, constrain_required, "name mountPath"},
+    {"Container Volume", NULL, constrain_required, "name"},
+    {"Container", "livenessProbe", single_success},
+    {"Container", "startupProbe", single_success},
+    {"Probe", "terminationGracePeriodSeconds", positive},
+    {"LifecycleHandler", NULL, constrain_exclusive, "exec httpGet tcpSocket sleep"},
+    {"SecurityContext", NULL, constrain_privilege},
+    {"SecurityContext PodSecurityContext", "runAsUser", not_negative},
+    {"PodSpec", "activeDeadlineSeconds", positive},
+    {"PodSpec", NULL, constrain_needed_with, "dnsConfig dnsPolicy None"},
+    {"PodOS", "name", choice, "linux|windows"},
+    {"HostAlias EndpointAddress", "ip", addresses},
+    {"Toleration", NULL, constrain_toleration},
+    {"Toleration", NULL, constrain_only_with, "tolerationSeconds effect NoExecute"},
+    {"NodeSelectorRequirement LabelSelectorRequirement", NULL, constrain_needed_with,
+     "values operator In NotIn"},
+    {"NodeSelectorRequirement LabelSelectorRequirement", NULL, constrain_only_with,
+     "values operator In NotIn Gt Lt"},
+    {"WeightedPodAffinityTerm PreferredSchedulingTerm", "weight", at_most, "100"},
+    {"WeightedPodAffinityTerm PreferredSchedulingTerm", "weight", positive},
+    {"TopologySpreadConstraint", "maxSkew", positive},
+    {"ResourceRequirements", "limits", resource_names},
+    {"ResourceRequirements", "requests", resource_names},
     {"ResourceRequirements", NULL, constrain_resources},
     {"Volume", NULL, constrain_volume},
     {MODE_VOLUMES, "defaultMode", file_mode},
@@ -162,24 +212,52 @@ static const Constraint CONSTRAINTS[] = {
     {"PodDisruptionBudgetSpec", "minAvailable", count_or_percent},
     {"PodDisruptionBudgetSpec", NULL, constrain_exclusive, "minAvailable maxUnavailable"},
     {"JobSpec", NULL, constrain_job},
+    {"JobSpec", NULL, constrain_only_with, "backoffLimitPerIndex completionMode Indexed"},
+    {"JobSpec", NULL, constrain_only_with, "successPolicy completionMode Indexed"},
     {"CronJobSpec", "schedule", schedule},
     {"HorizontalPodAutoscalerSpec", NULL, constrain_autoscaler},
+    {"HorizontalPodAutoscalerSpec", "maxReplicas", positive},
+    {"MetricSpec", "type", choice, "Resource|ContainerResource|Pods|Object|External"},
+    {"MetricSpec", NULL, constrain_needed_with, "resource type Resource"},
+    {"MetricTarget", "type", choice, "Utilization|Value|AverageValue"},
+    {"MetricTarget", "averageUtilization", positive},
     {"PersistentVolumeClaimSpec", NULL, constrain_claim},
+    {"PersistentVolumeSpec", NULL, constrain_required, "accessModes capacity"},
+    {"StorageClass", "reclaimPolicy", choice, "Delete|Retain"},
 
     {"ServiceSpec", NULL, constrain_service},
     {"ServiceSpec", "selector", labels},
-    {"ServicePort", "port", port},
+    {"ServiceSpec", NULL, constrain_only_with, "loadBalancerSourceRanges type LoadBalancer"},
+    {"ServiceSpec", NULL, constrain_only_with, "loadBalancerClass type LoadBalancer"},
+    {"ServiceSpec", NULL, constrain_only_with, "allocateLoadBalancerNodePorts type LoadBalancer"},
+    {"ServiceSpec", "loadBalancerSourceRanges", addresses, "ranges"},
+    {"ServiceSpec", "externalIPs", addresses},
+    {"IPBlock", "cidr", addresses, "ranges"},
+    {"IPBlock", "except", addresses, "ranges"},
+    {"NetworkPolicyPeer", NULL, constrain_exclusive, "ipBlock podSelector"},
+    {"NetworkPolicyPeer", NULL, constrain_exclusive, "ipBlock namespaceSelector"},
+    {"ServicePort EndpointPort", "port", port},
     {"ServicePort", "targetPort", port_or_name, "or 0"},
     {"ServicePort", "nodePort", port, "or 0"},
     {"NetworkPolicyPort", "port", port_or_name},
     {"IngressRule", "host", host},
     {"HTTPIngressPath", NULL, constrain_ingress_path},
     {"ServiceBackendPort", "name", label_name},
+    {"ServiceBackendPort", NULL, constrain_one_of, "name number"},
+    {"IngressServiceBackend", NULL, constrain_required, "name port"},
+    {"IngressClassSpec", NULL, constrain_required, "controller"},
+
+    {WEBHOOKS, "timeoutSeconds", at_most, "30"},
+    {"RuleWithOperations", NULL, constrain_required, "apiGroups apiVersions operations resources"},
+    {"WebhookClientConfig", NULL, constrain_one_of, "url service"},
+    {"Subject", NULL, constrain_subject},
 
     {"RoleRef", "kind", choice, "Role|ClusterRole"},
+    {"RoleRef", "apiGroup", choice, "rbac.authorization.k8s.io"},
     {"PolicyRule", NULL, constrain_policy_rule},
     {"ClusterRoleBinding", NULL, constrain_cluster_binding},
     {"CustomResourceDefinition", NULL, constrain_definition},
+    {"CustomResourceConversion", "strategy", choice, "None|Webhook"},
     {"CustomResourceDefinitionSpec", "scope", choice, "Namespaced|Cluster"},
 };
 

@@ -20,6 +20,12 @@ struct Constraint {
 ConstraintCheck constrain_required;  // the fields in the argument are not empty
 ConstraintCheck constrain_exclusive; // at most one of them is set
 ConstraintCheck constrain_one_of;    // exactly one is
+// The argument is "FIELD OTHER VALUE...": the field may be set, or must be, where the other has such a value.
+ConstraintCheck constrain_only_with;
+ConstraintCheck constrain_needed_with;
+ConstraintCheck constrain_privilege;
+ConstraintCheck constrain_toleration;
+ConstraintCheck constrain_subject;
 ConstraintCheck constrain_volume;
 ConstraintCheck constrain_environment;
 ConstraintCheck constrain_resources;
@@ -34,4 +40,6 @@ ConstraintCheck constrain_ingress_path;
 ConstraintCheck constrain_policy_rule;
 ConstraintCheck constrain_cluster_binding;
 ConstraintCheck constrain_secret;
+
+// From kube/constraints_definition.c.
 ConstraintCheck constrain_definition;

@@ -33,7 +33,10 @@ static bool check_exclusive(Validator *validator, const Value *map, const char *
     for (size_t index = 0; index < value_member_count(map); index++) {
         const Member *member = &map->members[index];
         bool counts = keys ? text_among(member->key, keys) : value_is(member->value, VALUE_MAP);
-        if (!counts || value_is(member->value, VALUE_NULL)) {
+        bool is_unset = value_is(member->value, VALUE_STRING)
+                            ? !member->value->text.length
+                            : text_is(member->key, "number") && !value_integer(member->value, 1);
+        if (!counts || value_is(member->value, VALUE_NULL) || is_unset) {
             continue;
         }
         if (first) {
@@ -63,6 +66,78 @@ void constrain_one_of(Validator *validator, const Value *value, const char *argu
     if (!check_exclusive(validator, value, argument) && !has_unknown_field(validator, value)) {
         Text choices = text_replace(validator->arena, text_of(argument), TEXT(" "), TEXT(", "));
         violation_add(validator, VIOLATION_VALUE, value, "needs one of %.*s", TEXT_ARG(choices));
+    }
+}
+
+typedef struct Condition {
+    Text field;
+    Text other;
+    const char *values;
+    bool holds;
+} Condition;
+
+static Condition read_condition(const Value *map, const char *argument) {
+    Text rest = text_of(argument);
+    Condition condition = {0};
+    text_next(&rest, ' ', &condition.field);
+    text_next(&rest, ' ', &condition.other);
+    condition.values = rest.data;
+    condition.holds = text_among(value_text(value_get(map, condition.other)), condition.values);
+    return condition;
+}
+
+// A fault in the other field has been reported already, and would explain this one.
+static bool is_faulted(const Validator *validator, const Value *node) {
+    for (size_t index = 0; index < validator->violations.count; index++) {
+        if (validator->violations.items[index].node == node) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void constrain_only_with(Validator *validator, const Value *value, const char *argument) {
+    Condition condition = read_condition(value, argument);
+    const Value *field = value_get(value, condition.field);
+    if (!value_is_empty(field) && !condition.holds &&
+        !is_faulted(validator, value_get(value, condition.other))) {
+        violation_add(
+            validator, VIOLATION_VALUE, field, "can be set only where %.*s is %s", TEXT_ARG(condition.other),
+            text_replace(validator->arena, text_of(condition.values), TEXT(" "), TEXT(" or ")).data);
+    }
+}
+
+void constrain_needed_with(Validator *validator, const Value *value, const char *argument) {
+    Condition condition = read_condition(value, argument);
+    if (condition.holds && value_is_empty(value_get(value, condition.field))) {
+        violation_add_missing(validator, value, condition.field);
+    }
+}
+
+void constrain_privilege(Validator *validator, const Value *value, const char *argument UNUSED) {
+    const Value *escalation = value_at(value, "allowPrivilegeEscalation");
+    if (value_true_at(value, "privileged") && value_is(escalation, VALUE_BOOLEAN) && !escalation->boolean) {
+        violation_add(validator, VIOLATION_VALUE, escalation, "cannot be false in a privileged container");
+    }
+}
+
+void constrain_toleration(Validator *validator, const Value *value, const char *argument UNUSED) {
+    if (!text_is(value_text_at(value, "operator"), "Exists")) {
+        constrain_required(validator, value, "key");
+    } else if (value_text_at(value, "value").length) {
+        violation_add(validator, VIOLATION_VALUE, value_at(value, "value"),
+                      "must be empty where operator is Exists");
+    }
+}
+
+// Flow control has a Subject of its own, with other fields.
+void constrain_subject(Validator *validator, const Value *value, const char *argument UNUSED) {
+    const Value *group = value_at(value, "apiGroup");
+    validate_choice(validator, value_at(value, "kind"), TEXT("ServiceAccount|User|Group"));
+    if (!text_is(value_text_at(value, "kind"), "ServiceAccount")) {
+        validate_choice(validator, group, TEXT("rbac.authorization.k8s.io"));
+    } else if (value_text(group).length) {
+        violation_add(validator, VIOLATION_VALUE, group, "must be empty for a ServiceAccount");
     }
 }
 
@@ -209,6 +284,9 @@ void constrain_service(Validator *validator, const Value *value, const char *arg
     } else if (address && text_among(type, "NodePort LoadBalancer")) {
         violation_add(validator, VIOLATION_VALUE, address, "cannot be None in a Service of this type");
     }
+    if (value_is_empty(value_at(value, "externalIPs"))) {
+        constrain_only_with(validator, value, "externalTrafficPolicy type NodePort LoadBalancer");
+    }
     for (size_t index = 0; index < value_length(ports); index++) {
         const Value *node_port = value_at(ports->items[index], "nodePort");
         if (text_is(type, "ClusterIP") && value_integer(node_port, 0)) {
@@ -284,26 +362,5 @@ void constrain_secret(Validator *validator, const Value *value, const char *argu
             !value_get(value_at(value, "stringData"), key)) {
             violation_add(validator, VIOLATION_VALUE, type, "demands the key %s", NEEDED[index].key);
         }
-    }
-}
-
-void constrain_definition(Validator *validator, const Value *value, const char *argument UNUSED) {
-    Text plural = value_text_at(value, "spec.names.plural");
-    Text group = value_text_at(value, "spec.group");
-    Text name = text_format(validator->arena, "%.*s.%.*s", TEXT_ARG(plural), TEXT_ARG(group));
-    if (plural.length && group.length && !text_equal(name, value_text_at(value, "metadata.name"))) {
-        violation_add(validator, VIOLATION_VALUE, value_at(value, "metadata.name"), "must be %s", name.data);
-    }
-    const Value *versions = value_at(value, "spec.versions");
-    size_t stored = 0;
-    for (size_t index = 0; index < value_length(versions); index++) {
-        stored += value_true_at(versions->items[index], "storage");
-        if (text_is(value_text_at(value, "apiVersion"), "apiextensions.k8s.io/v1")) {
-            constrain_required(validator, versions->items[index], "schema");
-        }
-    }
-    if (value_length(versions) && stored != 1) {
-        violation_add(validator, VIOLATION_VALUE, versions,
-                      "must have exactly one version with storage: true");
     }
 }

@@ -145,11 +145,8 @@ static Verdict item_edited(const Update *update) {
     return text_contains(path, TEXT("].")) && !text_ends_with(path, TEXT("].name")) ? REFUSED : ALLOWED;
 }
 
-static Verdict when_removed(const Update *update) {
-    return update->difference.after || text_contains(update->difference.path, TEXT(".")) ||
-                   text_contains(update->difference.path, TEXT("["))
-               ? ALLOWED
-               : pod_change(update);
+static Verdict labels_removed(const Update *update) {
+    return value_at(update->after, "spec.template.metadata.labels") ? ALLOWED : pod_change(update);
 }
 
 static Verdict only_shortened(const Update *update) {
@@ -204,7 +201,7 @@ static const ImmutableField FIELDS[] = {
      "ObjectMeta.labels ObjectMeta.annotations PodSpec.nodeSelector PodSpec.affinity PodSpec.tolerations "
      "PodSpec.schedulingGates"},
     // The labels that the server added go with the release's.
-    {"Job.batch", "spec.template.metadata", "labels", "pod template", when_removed},
+    {"Job.batch", "spec.template.metadata", "labels", "pod template", labels_removed},
     {"Job.batch", "spec", "completions", NULL, job_completions},
     {"Job.batch", "spec", "completionMode podFailurePolicy backoffLimitPerIndex managedBy successPolicy"},
     {"Pod", "", "spec", "spec", pod_change,

@@ -96,3 +96,63 @@ const char *name_data_key_problem(Text key) {
                  !text_starts_with(key, TEXT(".."));
     return valid ? NULL : "must have a key of at most 253 letters, digits, -, _ and .";
 }
+
+// Servers differ on the fine points, such as leading zeros, so this refuses only what none takes.
+const char *name_address_problem(Text address) {
+    bool plausible =
+        consists_of(address, true, ".:") &&
+        (text_contains(address, TEXT(":")) ||
+         (text_contains(address, TEXT(".")) && !is_letter(address.data[address.length - 1], true)));
+    return plausible ? NULL : "must be an IP address";
+}
+
+const char *name_range_problem(Text range) {
+    Text address;
+    Text length;
+    int64_t bits = 0;
+    bool valid = text_cut(text_trim(range), TEXT("/"), &address, &length) && text_to_integer(length, &bits) &&
+                 !name_address_problem(address);
+    return valid ? NULL : "must be a range of addresses, such as 10.0.0.0/8";
+}
+
+// A step, which follows a slash, may have any size.
+static bool is_within(Text field, int64_t least, int64_t most) {
+    Text item;
+    while (text_next(&field, ',', &item)) {
+        Text ends = text_slice(item, 0, text_find(item, TEXT("/")));
+        Text end;
+        int64_t number = 0;
+        while (text_next(&ends, '-', &end)) {
+            if (text_to_integer(end, &number) && (number < least || number > most)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+const char *name_schedule_problem(Text schedule) {
+    static const struct {
+        int least;
+        int most;
+        const char *problem;
+    } FIELDS[] = {{0, 59, "must have minutes from 0 to 59"},
+                  {0, 23, "must have hours from 0 to 23"},
+                  {1, 31, "must have days from 1 to 31"},
+                  {1, 12, "must have months from 1 to 12"},
+                  {0, 6, "must have weekdays from 0, for Sunday, to 6"}};
+    if (text_contains(schedule, TEXT("@")) || text_contains(schedule, TEXT("TZ=")) ||
+        text_contains(schedule, TEXT("\t"))) {
+        return NULL;
+    }
+    const char *problem = NULL;
+    size_t count = 0;
+    Text field;
+    for (schedule = text_trim(schedule); text_next(&schedule, ' ', &field); count += field.length != 0) {
+        if (count < COUNT_OF(FIELDS) && !is_within(field, FIELDS[count].least, FIELDS[count].most)) {
+            problem = FIELDS[count].problem;
+        }
+    }
+    return count == COUNT_OF(FIELDS) ? problem
+                                     : "must have five fields: minute, hour, day, month and weekday";
+}

@@ -11,3 +11,6 @@ const char *name_port_problem(Text name);
 const char *name_key_problem(Text key); // of a label or an annotation
 const char *name_label_value_problem(Text value);
 const char *name_data_key_problem(Text key); // in a ConfigMap or Secret
+const char *name_address_problem(Text address);
+const char *name_range_problem(Text range); // in CIDR notation
+const char *name_schedule_problem(Text schedule);

@@ -48,7 +48,10 @@ void violation_add_missing(Validator *validator, const Value *map, Text key) {
         const Violation *earlier = &validator->violations.items[index];
         bool is_member =
             earlier->kind == VIOLATION_UNKNOWN_FIELD && value_get(map, earlier->key) == earlier->node;
-        if ((is_member && text_equal(earlier->suggestion, key)) || earlier->node == value_get(map, key)) {
+        bool is_same =
+            earlier->kind == VIOLATION_MISSING_FIELD && earlier->node == map && text_equal(earlier->key, key);
+        if ((is_member && text_equal(earlier->suggestion, key)) || is_same ||
+            earlier->node == value_get(map, key)) {
             return;
         }
     }

@@ -30,7 +30,7 @@ TEXT = {"type": "string"}
 
 
 def refusal(cluster, *documents):
-    return cluster.kubectl("apply", *SERVER_SIDE, "-f", "-", stdin=to_yaml(*documents), code=1).err
+    return cluster.kubectl("apply", *SERVER_SIDE, "--force-conflicts", "-f", "-", stdin=to_yaml(*documents), code=1).err
 
 
 def crd_with(group, required=(), **fields):
@@ -164,24 +164,25 @@ def test_a_defaulted_rolling_update_stays_under_server_side_apply(check, app, ap
 
 def test_client_side_merges_confuse_entries_that_share_a_key(check, api):
     tcp, udp = {"name": "tcp", "port": 53}, {"name": "udp", "port": 53, "protocol": "UDP"}
+    api.apply(service("dns", [tcp]))
     api.apply(service("dns", [tcp, udp]))
-    api.apply(service("dns", [tcp, {"name": "web", "port": 80}]))
-    assert [port["name"] for port in api.get("service/dns")["spec"]["ports"]] == ["web"]
-    assert check(service("dns", [tcp]), old=[service("dns", [tcp, udp])]).rules("warning") == ["merge-invalid"]
+    assert len(api.get("service/dns")["spec"]["ports"]) == 1
+    assert check(service("dns", [tcp, udp]), old=[service("dns", [tcp])]).rules("warning") == ["merge-invalid"]
     assert check(service("dns", [tcp, udp], selector={}), old=[service("dns", [tcp, udp])]).rules() == []
 
 
 @pytest.mark.parametrize(("before", "after", "count"), [(2, 2, 2), (2, None, 1), (None, None, 7)])
 def test_kubectl_resets_an_autoscaled_count_and_refit_keeps_it(check, app, api, before, after, count):
-    def release(name, replicas, image):
-        return [deployment(name, image, **({"replicas": replicas} if replicas else {})), autoscaler(name)]
+    def release(name, replicas, pause):
+        fixed = {"replicas": replicas} if replicas else {}
+        return [deployment(name, minReadySeconds=pause, **fixed), autoscaler(name)]
 
-    old, new = release("web", before, "app:1"), release("web", after, "app:2")
+    old, new = release("web", before, 1), release("web", after, 2)
     api.apply(*old)
-    app.write(*release("ours", before, "localhost:1/app:1"), flags=["--allow=image-unavailable"])
+    app.write(*release("ours", before, 1))
     api.kubectl("scale", "deployment/web", "deployment/ours", "--replicas=7")
     api.apply(*new)
-    ours = app.write(*release("ours", after, "localhost:1/app:2"), flags=["--allow=image-unavailable"])
+    ours = app.write(*release("ours", after, 2))
     assert [api.get(f"deployment/{name}")["spec"]["replicas"] for name in ("web", "ours")] == [count, 7]
     assert check(*new, old=old).rules() == ([] if count == 7 else ["replicas-reset"])
     assert ours.findings("replicas-reset") == []

@@ -36,6 +36,8 @@ def variables(*pairs):
 
 MOUNT = {"volumeMounts": [{"name": "data", "mountPath": "/data"}]}
 PORTS = [{"name": "a", "port": 53}, {"name": "b", "port": 53}]
+TYPES = ["ClusterIP", "NodePort"]
+SIZES = [{"description": "How large."}, {"x-kubernetes-int-or-string": True}]
 # The rule, the field that it names, the fault, and its look-alike.
 CASES = [
     ("schema", "spec.replica", deployment("web", replica=2), deployment("web", replicas=2)),
@@ -65,9 +67,12 @@ CASES = [
     ("schema", "targetPort", *[service("web", [{"port": 80, "targetPort": port}]) for port in ("8080", "http")]),
     ("schema", "spec.schedule", cron_job("* * * *"), cron_job("@daily")),
     ("schema", "spec.schedule", cron_job("0 24 * * *"), cron_job("*/5 0-23 ? JAN mon-fri")),
+    ("schema", "externalTrafficPolicy", *[service("web", externalTrafficPolicy="Local", type=kind) for kind in TYPES]),
+    ("schema", "limits.gpu", *[container(resources={"limits": {name: 1}}) for name in ("gpu", "example.com/gpu")]),
+    ("schema", "size.type", *[definition("example.com", spec={"type": "object", "properties": {"size": size}}) for size in SIZES]),
     ("schema", "data.a", *[make("v1", "Secret", "a", data={"a": text}) for text in ("plain!", "b25l")]),
     ("yaml-typing", "env[0].value", variables(("A", 8080)), variables(("A", "8080"))),
-    ("yaml-typing", "data.a", config("a", a=True), config("a", a="1e3")),
+    ("yaml-typing", "data.a", config("a", a=True), config("a", a="v1.10")),
     ("yaml-typing", "annotations.a", *[annotated(config("a"), {"a": value}) for value in (1.5, "1.5")]),
     ("merge-invalid", "env[1]", variables(("A", "1"), ("A", "2")), variables(("A", "1"), ("a", "2"))),
     ("merge-invalid", "ports[1]", service("dns", PORTS), service("dns", [PORTS[0], {**PORTS[1], "protocol": "UDP"}])),
