@@ -8,11 +8,23 @@ static char lower(char byte) {
     return (char)tolower((unsigned char)byte);
 }
 
+const char *words_after(const char *words, const char *cursor, Text prefix) {
+    for (; prefix.length && prefix.data[0] && (cursor = strchr(cursor, prefix.data[0])); cursor++) {
+        size_t length = 0;
+        while (length < prefix.length && cursor[length] == prefix.data[length] && cursor[length] &&
+               cursor[length] != ' ') {
+            length++;
+        }
+        if (length == prefix.length && (cursor == words || cursor[-1] == ' ')) {
+            return cursor + length;
+        }
+    }
+    return NULL;
+}
+
 bool text_among(Text text, const char *words) {
-    Text rest = text_of(words);
-    Text word;
-    while (text_next(&rest, ' ', &word)) {
-        if (text_equal(word, text)) {
+    for (const char *rest = words; rest && (rest = words_after(words, rest, text));) {
+        if (!*rest || *rest == ' ') {
             return true;
         }
     }

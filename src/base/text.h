@@ -35,7 +35,10 @@ static inline const char *text_data(Text text) {
 }
 
 static inline bool text_equal(Text left, Text right) {
-    return left.length == right.length && (!left.length || memcmp(left.data, right.data, left.length) == 0);
+    // Most texts of one length differ in their last byte, which spares the call.
+    return left.length == right.length &&
+           (!left.length || (left.data[left.length - 1] == right.data[left.length - 1] &&
+                             memcmp(left.data, right.data, left.length) == 0));
 }
 
 static inline bool text_is(Text text, const char *string) {
@@ -48,6 +51,9 @@ static inline Text text_or(Text text, Text fallback) {
 
 // Whether the text is one of `words`, which are separated by spaces.
 bool text_among(Text text, const char *words);
+
+// Finds the next of `words`, from `cursor` on, that starts with `prefix`. Gives the rest of it, or NULL.
+const char *words_after(const char *words, const char *cursor, Text prefix);
 
 // Folds ASCII letters only.
 bool text_equal_fold(Text left, Text right);

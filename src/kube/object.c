@@ -148,15 +148,12 @@ bool object_id_matches(ObjectId id, Text argument) {
 }
 
 bool object_id_is(ObjectId id, const char *kinds) {
-    while (*kinds) {
-        const char *end = strchrnul(kinds, ' ');
-        Text word = {kinds, (size_t)(end - kinds)};
-        if (word.length >= id.kind.length && text_equal((Text){kinds, id.kind.length}, id.kind) &&
-            (word.length == id.kind.length || kinds[id.kind.length] == '.') &&
-            text_equal(text_from(word, id.kind.length + 1), object_id_lasting_group(id))) {
+    for (const char *rest = kinds; (rest = words_after(kinds, rest, id.kind));) {
+        Text ending = {rest, (size_t)(strchrnul(rest, ' ') - rest)};
+        if ((!ending.length || *rest == '.') &&
+            text_equal(text_from(ending, 1), object_id_lasting_group(id))) {
             return true;
         }
-        kinds = *end ? end + 1 : end;
     }
     return false;
 }

@@ -3,6 +3,7 @@
 #include "base/codec.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/parallel.h"
 #include "base/table.h"
 #include "value/builder.h"
 #include "value/scalar.h"
@@ -22,7 +23,21 @@ typedef struct Anchor {
     size_t height;
 } Anchor;
 
+// Whole documents of a file, and what is read from them.
+typedef struct Piece {
+    const SourceFile *file;
+    Text text;
+    uint32_t lines_before;
+    size_t sharers; // the pieces among which the file's limits are divided
+    bool first_only;
+    Values documents;
+    RepeatedKeys repeated;
+    size_t lines; // as libyaml counts them
+    bool parsed;
+} Piece;
+
 typedef struct Reader {
+    Piece *piece;
     Builder builder;
     const SourceFile *file;
     yaml_parser_t parser;
@@ -35,7 +50,8 @@ typedef struct Reader {
 } Reader;
 
 static Location place(const Reader *reader, yaml_mark_t mark) {
-    return (Location){reader->file, (uint32_t)mark.line + 1, (uint32_t)mark.column + 1};
+    return (Location){reader->file, reader->piece->lines_before + (uint32_t)mark.line + 1,
+                      (uint32_t)mark.column + 1};
 }
 
 static Location here(const Reader *reader) {
@@ -149,7 +165,8 @@ static bool read_alias(Reader *reader, Value *value, size_t depth) {
     reader->total.bytes += anchor->weight.bytes;
     reader->aliased.nodes += anchor->weight.nodes;
     reader->aliased.bytes += anchor->weight.bytes;
-    if (reader->aliased.nodes > LIMIT_ALIAS_NODES || reader->aliased.bytes > LIMIT_ALIAS_BYTES) {
+    if (reader->aliased.nodes > LIMIT_ALIAS_NODES / reader->piece->sharers ||
+        reader->aliased.bytes > LIMIT_ALIAS_BYTES / reader->piece->sharers) {
         return error_set_at(reader->error, here(reader),
                             "aliases expand beyond the limit of %zu nodes or %zu MiB", LIMIT_ALIAS_NODES,
                             LIMIT_ALIAS_BYTES / MEBIBYTE);
@@ -309,10 +326,11 @@ static bool read_node(Reader *reader, Value *value, size_t depth) {
     return descend(reader, deepest);
 }
 
-static bool read_documents(Reader *reader, Values *documents, bool first_only) {
+static bool read_documents(Reader *reader, Values *documents) {
     while (advance(reader)) {
         yaml_event_type_t type = reader->event.type;
-        if (type == YAML_STREAM_END_EVENT || (first_only && type == YAML_DOCUMENT_END_EVENT)) {
+        if (type == YAML_STREAM_END_EVENT || (reader->piece->first_only && type == YAML_DOCUMENT_END_EVENT)) {
+            reader->piece->lines = reader->event.end_mark.line;
             return true;
         }
         if (type != YAML_DOCUMENT_START_EVENT) {
@@ -330,19 +348,88 @@ static bool read_documents(Reader *reader, Values *documents, bool first_only) {
     return false;
 }
 
-static bool parse(Builder builder, const SourceFile *file, Values *documents, bool first_only, Error *error) {
+static bool parse_piece(Builder builder, Piece *piece, Values *documents, Error *error) {
     SCRATCH(scratch);
     builder.scratch = scratch;
-    Reader reader = {.builder = builder, .file = file, .anchors = {.arena = scratch}, .error = error};
+    Reader reader = {.piece = piece,
+                     .builder = builder,
+                     .file = piece->file,
+                     .anchors = {.arena = scratch},
+                     .error = error};
     if (!yaml_parser_initialize(&reader.parser)) {
         return error_set(error, "out of memory");
     }
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text_data(file->content),
-                                 file->content.length);
-    bool parsed = read_documents(&reader, documents, first_only);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text_data(piece->text),
+                                 piece->text.length);
+    bool parsed = read_documents(&reader, documents);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     return parsed;
+}
+
+static bool parse(Builder builder, const SourceFile *file, Values *documents, bool first_only, Error *error) {
+    return parse_piece(builder, &(Piece){file, file->content, .sharers = 1, .first_only = first_only},
+                       documents, error);
+}
+
+typedef VECTOR(Piece) Pieces;
+
+// A line of three dashes starts a document wherever it stands, even in the middle of a scalar.
+static Pieces cut_pieces(Arena *arena, const SourceFile *file) {
+    enum {
+        PIECE_BYTES = 128 * 1024
+    };
+    Pieces pieces = {0};
+    uint32_t lines = 0;
+    for (Text rest = file->content; rest.length;) {
+        size_t next = text_find(text_from(rest, PIECE_BYTES), TEXT("\n---\n"));
+        Text text = next == TEXT_NOT_FOUND ? rest : text_slice(rest, 0, PIECE_BYTES + next + 1);
+        VECTOR_PUSH(arena, &pieces, (Piece){file, text, lines});
+        rest = text_from(rest, text.length);
+        for (size_t index = 0; rest.length && index < text.length; index++) {
+            lines += text.data[index] == '\n';
+        }
+    }
+    return pieces;
+}
+
+static void parse_one_of(Arena *arena, size_t index, void *context) {
+    const Pieces *pieces = context;
+    Piece *piece = &pieces->items[index];
+    Error error;
+    piece->sharers = pieces->count;
+    piece->parsed =
+        parse_piece((Builder){.arena = arena, .repeated = &piece->repeated}, piece, &piece->documents,
+                    &error) &&
+        (index + 1 == pieces->count || piece->lines_before + piece->lines == piece[1].lines_before);
+}
+
+// False for a small file, and where a piece does not stand alone: a fault, an alias to an earlier piece, or
+// an unusual line break. The file is then read in one go.
+static bool parse_in_parallel(Arena *arena, const SourceFile *file, Values *documents,
+                              RepeatedKeys *repeated) {
+    SCRATCH(scratch);
+    Pieces pieces = cut_pieces(scratch, file);
+    if (pieces.count < 2) {
+        return false;
+    }
+    parallel_for(scratch, pieces.count, file->content.length, parse_one_of, &pieces);
+    for (size_t index = 0; index < pieces.count; index++) {
+        if (!pieces.items[index].parsed) {
+            return false;
+        }
+    }
+    for (const Piece *piece = pieces.items; piece < pieces.items + pieces.count; piece++) {
+        for (size_t index = 0; index < piece->documents.count; index++) {
+            VECTOR_PUSH(arena, documents, piece->documents.items[index]);
+        }
+        for (size_t index = 0; repeated && index < piece->repeated.count; index++) {
+            VECTOR_PUSH(arena, repeated, piece->repeated.items[index]);
+        }
+    }
+    arena_adopt(arena, scratch);
+    scratch = NULL;
+    return true;
 }
 
 bool yaml_parse_file(Arena *arena, const SourceFile *file, Values *documents, RepeatedKeys *repeated,
@@ -351,7 +438,8 @@ bool yaml_parse_file(Arena *arena, const SourceFile *file, Values *documents, Re
     Text content = text_trim(text_without_prefix(file->content, TEXT("\xEF\xBB\xBF")));
     bool named_json = text_equal_fold(path_extension(file->path), TEXT(".json"));
     if (!named_json && !text_starts_with(content, TEXT("{")) && !text_starts_with(content, TEXT("["))) {
-        return parse(builder, file, documents, false, error);
+        return parse_in_parallel(arena, file, documents, repeated) ||
+               parse(builder, file, documents, false, error);
     }
     // libyaml refuses some JSON: surrogate pairs, long keys, and values with no "---" between them.
     size_t document_count = documents->count;

@@ -70,3 +70,11 @@ def test_a_finding_is_accepted_by_flag_or_annotation(check, refit, write):
     doubtful = write("doubtful.yaml", deployment("web", labels={"app.kubernetes.io/version": "1.2"}))
     refit("check", doubtful)
     refit("check", doubtful, "--strict", code=1)
+
+
+@pytest.mark.parametrize("first", ["", "# \u2028\n", "apiVersion: v1\nkind: List\nitems: &none []\n"])
+def test_lines_are_right_in_a_file_large_enough_to_be_read_in_pieces(check, tmp_path, first):
+    filler = [config(f"c{index}", text="x" * 1000) for index in range(400)]
+    last = "apiVersion: v1\nkind: List\nitems: *none\n" if "&none" in first else ""
+    [finding] = check(first, *filler, MISSPELT, last).findings()
+    assert "replica:" in (tmp_path / "new.yaml").read_text().splitlines()[finding["source"]["line"] - 1]
