@@ -31,7 +31,9 @@ def standalone(schema: Any, known: dict[str, Any]) -> Any:
         return schema
     if "$ref" in schema:
         return standalone(known[schema["$ref"].rpartition("/")[2]], known)
-    return {key: standalone(value, known) for key, value in schema.items() if not isinstance(value, str) or key == "type"}
+    return {
+        key: standalone(value, known) for key, value in schema.items() if not isinstance(value, str) or key == "type"
+    }
 
 
 def write_schemas(folder: Path) -> None:

@@ -1,5 +1,7 @@
 """Small Kubernetes objects for tests. A keyword argument that is not named here goes into the spec."""
 
+import copy
+
 # Nothing pulls this one: it is for the API server alone. Pod tests use the cluster's registry.
 IMAGE = "registry.invalid/app:1"
 
@@ -89,6 +91,35 @@ def job(name, script="true", image=IMAGE, **spec):
 def autoscaler(name):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
     return make("autoscaling/v2", "HorizontalPodAutoscaler", name, spec={"scaleTargetRef": target, "maxReplicas": 9})
+
+
+def quota(scopes=(), **hard):
+    return make("v1", "ResourceQuota", "quota", spec={"hard": hard, **({"scopes": list(scopes)} if scopes else {})})
+
+
+def limit_range(**limits):
+    return make("v1", "LimitRange", "range", spec={"limits": [{"type": "Container", **limits}]})
+
+
+def webhook(name, namespace, resources=("configmaps",), kind="Validating", **fields):
+    """It is served by the Service `guard`, and looks at that namespace alone."""
+    rule = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": list(resources)}
+    entry = {
+        "name": "guard.example.com",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "timeoutSeconds": 1,
+        "clientConfig": {"service": {"namespace": namespace, "name": "guard"}},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+        "rules": [rule],
+    }
+    return make("admissionregistration.k8s.io/v1", f"{kind}WebhookConfiguration", name, webhooks=[entry | fields])
+
+
+def hook(document, events, weight=0, policy=None):
+    """A copy of the object, as a Helm hook."""
+    marks = {"helm.sh/hook": events, "helm.sh/hook-weight": str(weight)}
+    return annotated(copy.deepcopy(document), marks | ({"helm.sh/hook-delete-policy": policy} if policy else {}))
 
 
 def group_of(cluster):

@@ -26,7 +26,9 @@ def install(server, seed, folder):
     for word, value in (words | ({"REQUEST": signing_request(folder)} if "REQUEST" in text else {})).items():
         text = text.replace(word, value)
     document = json.loads(text)
-    expanding = make("storage.k8s.io/v1", "StorageClass", name, provisioner="example.com/one", allowVolumeExpansion=True)
+    expanding = make(
+        "storage.k8s.io/v1", "StorageClass", name, provisioner="example.com/one", allowVolumeExpansion=True
+    )
     for each in (account("default"), expanding, document):
         assert server.refusal_to_apply(each, dry_run=False) is None
     path = f"{server.collection(document)}/{document['metadata']['name']}"

@@ -189,7 +189,9 @@ def test_kubectl_resets_an_autoscaled_count_and_refit_keeps_it(check, app, api, 
 
 
 def reader(container=None, **options):
-    return deployment("web", container=container, pod={"volumes": [{"name": "v", "configMap": {"name": "a"}}]}, **options)
+    return deployment(
+        "web", container=container, pod={"volumes": [{"name": "v", "configMap": {"name": "a"}}]}, **options
+    )
 
 
 def key_reader(key):

@@ -69,7 +69,11 @@ CASES = [
     ("schema", "spec.schedule", cron_job("0 24 * * *"), cron_job("*/5 0-23 ? JAN mon-fri")),
     ("schema", "externalTrafficPolicy", *[service("web", externalTrafficPolicy="Local", type=kind) for kind in TYPES]),
     ("schema", "limits.gpu", *[container(resources={"limits": {name: 1}}) for name in ("gpu", "example.com/gpu")]),
-    ("schema", "size.type", *[definition("example.com", spec={"type": "object", "properties": {"size": size}}) for size in SIZES]),
+    (
+        "schema",
+        "size.type",
+        *[definition("example.com", spec={"type": "object", "properties": {"size": size}}) for size in SIZES],
+    ),
     ("schema", "data.a", *[make("v1", "Secret", "a", data={"a": text}) for text in ("plain!", "b25l")]),
     ("yaml-typing", "env[0].value", variables(("A", 8080)), variables(("A", "8080"))),
     ("yaml-typing", "data.a", config("a", a=True), config("a", a="v1.10")),
