@@ -12,6 +12,7 @@
 typedef struct Edit {
     ObjectId id;
     Table keys;
+    const Value *data; // afterwards
 } Edit;
 
 typedef struct Consumer {
@@ -60,7 +61,7 @@ static Table edits_of(Arena *arena, const Changes *changes) {
         for (size_t key = 0; key < keys.count; key++) {
             if (keys.entries[key].value) {
                 Edit *edit = ARENA_NEW(arena, Edit);
-                *edit = (Edit){change->id, keys};
+                *edit = (Edit){change->id, keys, config_data(arena, change->wanted->value)};
                 object_table_put(&edits, change->id, edit);
                 break;
             }
@@ -69,11 +70,11 @@ static Table edits_of(Arena *arena, const Changes *changes) {
     return edits;
 }
 
-// An empty key is all of the content.
+// An empty key is all of the content. To read a key that is gone is a dangling reference.
 static void note_read(Consumer *consumer, const char *kind, const Value *name, Text key, bool stale) {
     ObjectId id = {.kind = text_of(kind), consumer->workload->id.namespace, value_text(name)};
     const Edit *edit = name ? object_table_get(consumer->edits, id) : NULL;
-    if (edit && (!key.length || table_get(&edit->keys, key)) &&
+    if (edit && (!key.length || (table_get(&edit->keys, key) && value_get(edit->data, key))) &&
         (!consumer->edit || (stale && !consumer->stale))) {
         consumer->edit = edit;
         consumer->node = name;

@@ -19,7 +19,8 @@ typedef struct Resolver {
     Future *future;
     Producers *producers;
     Findings *findings;
-    Table reported; // the finding about each target and key
+    Table reported;  // the finding about each target and key
+    Table namesakes; // the release's objects by kind and name alone, filled on first use
 } Resolver;
 
 // One reference, from an object that will exist.
@@ -137,12 +138,17 @@ static bool is_expected(Resolver *resolver, const Link *link) {
 
 // Offline, an object outside the release is unknown, unless the release has it in the wrong namespace.
 static void check_misplaced(Resolver *resolver, const Link *link) {
+    const Objects *objects = &resolver->facts->new_release->objects;
+    for (size_t index = resolver->namesakes.count ? objects->count : 0; index < objects->count; index++) {
+        ObjectId id = objects->items[index]->id;
+        id.namespace = TEXT("");
+        object_table_put(&resolver->namesakes, id, objects->items[index]);
+    }
     ObjectId target = link->reference->target;
-    target.namespace = resolver->facts->new_release->namespace;
-    const Object *other =
-        link->change->action == ACTION_CREATE ? future_planned(resolver->future, target) : NULL;
-    if (other && value_at(other->value, "metadata.namespace") &&
-        !value_at(other->value, "metadata.annotations") &&
+    target.namespace = TEXT("");
+    const Object *other = is_written(link) ? object_table_get(&resolver->namesakes, target) : NULL;
+    // An annotation may have it copied to other namespaces.
+    if (other && !value_at(other->value, "metadata.annotations") &&
         reference_blocks_pod(link->referrer, link->reference)) {
         report_object(resolver, link, SEVERITY_WARNING,
                       TEXT("which the release has only in another namespace"));
@@ -298,7 +304,8 @@ static void check(const Facts *facts, Findings *findings) {
     }
     SCRATCH(scratch);
     Future *future = future_new(scratch, facts);
-    Resolver resolver = {facts, future, producers_new(future), findings, {.arena = scratch}};
+    Resolver resolver = {
+        facts, future, producers_new(future), findings, {.arena = scratch}, {.arena = scratch}};
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
         if (change->wanted && (!change->wanted->hook || facts_will_write(facts, change))) {

@@ -1,8 +1,11 @@
 #include "check/rule.h"
 
+#include "check/ledger.h"
+#include "kube/api_versions.h"
 #include "kube/config_data.h"
 #include "kube/data.h"
 #include "kube/mounts.h"
+#include "kube/pod.h"
 
 #define RULE "data-loss"
 
@@ -66,6 +69,44 @@ static bool holds_a_key(Arena *arena, const Object *secret) {
     return false;
 }
 
+static bool asks_for_storage(const Value *value) {
+    for (size_t index = 0; index < value_length(value); index++) {
+        if (asks_for_storage(value->items[index])) {
+            return true;
+        }
+    }
+    for (size_t index = 0; index < value_member_count(value); index++) {
+        const Member *member = &value->members[index];
+        bool names_storage =
+            text_among(member->key, "storage storageSize storageClass storageClassName volume "
+                                    "persistence volumeClaimTemplate volumeClaimTemplates");
+        if ((names_storage && !value_is_empty(member->value)) || asks_for_storage(member->value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Its operator may delete the storage through a finalizer, which no owner reference tells.
+static bool may_own_data(const Object *object) {
+    const Value *spec = value_at(object->value, "spec");
+    return !api_group_is_built_in(object->id.group) && asks_for_storage(spec) &&
+           !text_among(value_text_at(spec, "deletionPolicy"), "Orphan Retain");
+}
+
+static void check_doubtful(Arena *scratch, const Facts *facts, const Change *change, const Object *doomed,
+                           Findings *findings) {
+    bool is_key = object_is(doomed, "Secret") && holds_a_key(scratch, doomed);
+    if (is_key || may_own_data(doomed)) {
+        Finding *finding = findings_add_about(findings, RULE, SEVERITY_WARNING, change->previous, NULL,
+                                              "%s, and %s", fate(facts, change),
+                                              is_key ? "it holds a key that stored data may be encrypted with"
+                                                     : "its operator may delete its storage with it");
+        finding_set_fix(finding, is_key ? "back it up, and give the same key to whatever takes its place"
+                                        : "keep it under its old name, or back its data up first");
+    }
+}
+
 static void check_deletion(Arena *scratch, const Facts *facts, const DataOwners *owners, const Change *change,
                            Findings *findings) {
     const Object *doomed = facts->cluster ? change->live : change->previous;
@@ -79,12 +120,8 @@ static void check_deletion(Arena *scratch, const Facts *facts, const DataOwners 
         advise(findings_add_about(findings, RULE, SEVERITY_ERROR, change_object(change), NULL,
                                   "%s, and with it %s", fate(facts, change), stake.data),
                facts, change);
-    } else if (!change->wanted && facts->operation != OPERATION_UNINSTALL && object_is(doomed, "Secret") &&
-               holds_a_key(scratch, doomed)) {
-        Finding *finding = findings_add_about(findings, RULE, SEVERITY_WARNING, change->previous, NULL,
-                                              "%s, and it holds a key that stored data may be encrypted with",
-                                              fate(facts, change));
-        finding_set_fix(finding, "back it up, and give the same key to whatever takes its place");
+    } else if (!change->wanted && facts->operation != OPERATION_UNINSTALL) {
+        check_doubtful(scratch, facts, change, doomed, findings);
     }
 }
 
@@ -144,6 +181,19 @@ static void check_renamed_set(const Facts *facts, const Change *change, Findings
                     "if it was renamed, keep the old name, or it starts with no data; the claims stay");
 }
 
+static void check_shrinking_set(const Change *change, Findings *findings) {
+    const Value *spec = value_at(change->wanted->value, "spec");
+    int64_t shed = change_before(change) ? pod_replicas(change_before(change)) - change_replicas(change) : 0;
+    if (shed > 0 && value_length(value_at(spec, "volumeClaimTemplates")) &&
+        text_is(value_text_at(spec, "persistentVolumeClaimRetentionPolicy.whenScaled"), "Delete")) {
+        Finding *finding =
+            findings_add_about(findings, RULE, SEVERITY_WARNING, change->wanted, value_at(spec, "replicas"),
+                               "loses %lld pod%s, whose claims are deleted (whenScaled is Delete)",
+                               (long long)shed, text_plural((size_t)shed));
+        finding_set_fix(finding, "move their data to the pods that stay, or set whenScaled: Retain");
+    }
+}
+
 static void check(const Facts *facts, Findings *findings) {
     SCRATCH(scratch);
     if (release_is_empty_input(facts->new_release, facts->graph, facts->operation)) {
@@ -161,6 +211,7 @@ static void check(const Facts *facts, Findings *findings) {
         } else if (change_writes(change) &&
                    object_id_is(change->id, "Deployment.apps StatefulSet.apps DaemonSet.apps")) {
             check_mounts(scratch, change, findings);
+            check_shrinking_set(change, findings);
         }
     }
 }
@@ -174,8 +225,8 @@ const Rule data_loss_rule = {
         "becomes a hook has left the release. No prune, replacement, rollback or uninstall goes on until each "
         "is kept or allowed, and manifests with no object at all, as from a pipe that failed, are never "
         "applied. A workload that swaps its claim for an emptyDir is an error too. One that mounts another "
-        "claim or subPath, a StatefulSet that leaves its claims behind, and the deletion of a Secret with an "
-        "encryption key are warnings. An object annotated with refit.dev/keep: \"true\" or "
+        "claim or subPath, a StatefulSet that leaves its claims behind or sheds some, and the deletion of a "
+        "Secret with an encryption key or of a custom resource that asks for storage are warnings. An object annotated with refit.dev/keep: \"true\" or "
         "helm.sh/resource-policy: keep is left in the cluster.",
     .example = "kind: PersistentVolumeClaim\n"
                "metadata:\n"

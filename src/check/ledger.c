@@ -16,7 +16,7 @@ long double ledger_pod_cost(Arena *arena, const Ledger *ledger, const Account *a
 
 bool account_exceeds(const Account *account, long double amount) {
     // Sums of thousandths are not exact in binary.
-    return amount - account->hard > 1e-6L;
+    return amount - account->hard > 1e-6L + account->hard * 1e-14L;
 }
 
 Text account_format(Arena *arena, const Account *account, long double amount) {
@@ -56,13 +56,13 @@ static void book(Future *future, const Ledger *ledger, Account *account, const C
         const Change *change = changes->items[index];
         const Object *before = future->facts->cluster ? change->live : change_before(change);
         long double was = before ? usage(future, ledger, account, before, existing_pods(before)) : 0;
-        account->used += is_measured ? 0 : was;
-        account->pruned += change->action == ACTION_DELETE ? was : 0;
+        account->used += is_measured ? 0 : (double)was;
+        account->pruned += change->action == ACTION_DELETE ? (double)was : 0;
         long double growth =
             change_writes(change)
                 ? usage(future, ledger, account, change->wanted, change_replicas(change)) - was
                 : 0;
-        account->growth += growth;
+        account->growth += (double)growth;
         if (growth > largest) {
             largest = growth;
             account->largest = change;
@@ -81,10 +81,14 @@ static void open_accounts(Future *future, Ledger *ledger, const Object *quota) {
     const Object *live = snapshot_get(future->facts->cluster, quota->id);
     const Value *hard = value_at(quota->value, "spec.hard");
     for (size_t index = 0; index < value_member_count(hard); index++) {
-        Account account = {.quota = quota, .key = hard->members[index].key};
-        const Value *used = live ? value_get(value_at(live->value, "status.used"), account.key) : NULL;
-        if (quantity_parse(hard->members[index].value, &account.hard)) {
-            book(future, ledger, &account, &changes, used && quantity_parse(used, &account.used));
+        Text key = hard->members[index].key;
+        const Value *measure = live ? value_get(value_at(live->value, "status.used"), key) : NULL;
+        long double limit = 0;
+        long double used = 0;
+        if (quantity_parse(hard->members[index].value, &limit)) {
+            bool is_measured = measure && quantity_parse(measure, &used);
+            Account account = {quota, key, (double)limit, (double)used};
+            book(future, ledger, &account, &changes, is_measured);
             VECTOR_PUSH(future->arena, &ledger->accounts, account);
         }
     }

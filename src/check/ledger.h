@@ -4,13 +4,14 @@
 
 #include "check/future.h"
 
+// Its amounts are doubles, since an arena does not align memory for a long double.
 typedef struct Account {
     const Object *quota;
     Text key; // of spec.hard
-    long double hard;
-    long double used;      // before the upgrade
-    long double growth;    // once all is written, and nothing is pruned yet; may be negative
-    long double pruned;    // given back at the end
+    double hard;
+    double used;           // before the upgrade
+    double growth;         // once all is written, and nothing is pruned yet; may be negative
+    double pruned;         // given back at the end
     const Change *largest; // the change that grows the most; NULL where none grows
 } Account;
 

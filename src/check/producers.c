@@ -77,8 +77,28 @@ static bool asks_for_certificate(const Object *ingress) {
     return false;
 }
 
+// These name Secrets and Services in order to use them, and make none.
+static bool only_consumes(const Object *resource) {
+    return object_is(resource, "ServiceMonitor.monitoring.coreos.com PodMonitor.monitoring.coreos.com "
+                               "PrometheusRule.monitoring.coreos.com HTTPRoute.gateway.networking.k8s.io "
+                               "GRPCRoute.gateway.networking.k8s.io VirtualService.networking.istio.io "
+                               "DestinationRule.networking.istio.io") ||
+           text_among(resource->id.group, "autoscaling.k8s.io keda.sh cilium.io security.istio.io traefik.io "
+                                          "traefik.containo.us route.openshift.io security.openshift.io");
+}
+
+// Whether it runs a Job, or grants a role, with rights that the release does not spell out.
+static bool brings_unseen_rights(const Producers *producers, const Object *object) {
+    return (may_write(object) && !future_planned(producers->future, pod_account(object))) ||
+           text_among(value_text_at(object->value, "roleRef.name"), "cluster-admin admin edit");
+}
+
 static void index_object(Producers *producers, const Object *object) {
     Arena *arena = producers->future->arena;
+    if (brings_unseen_rights(producers, object)) {
+        table_add(&producers->resources, TEXT("secrets"));
+        table_add(&producers->resources, TEXT("configmaps"));
+    }
     if (may_write(object)) {
         add_selected(producers, pod_spec(object), "containers[*].command");
         add_selected(producers, pod_spec(object), "containers[*].args");
@@ -99,9 +119,7 @@ static void index_object(Producers *producers, const Object *object) {
                   object_annotation(object->value, "service.beta.openshift.io/serving-cert-secret-name"));
         table_add(&producers->names,
                   object_annotation(object->value, "service.alpha.openshift.io/serving-cert-secret-name"));
-    } else if (!pod_template(object) && !api_group_is_built_in(object->id.group) &&
-               !object_is(object, "ServiceMonitor.monitoring.coreos.com PodMonitor.monitoring.coreos.com "
-                                  "PrometheusRule.monitoring.coreos.com")) {
+    } else if (!pod_template(object) && !api_group_is_built_in(object->id.group) && !only_consumes(object)) {
         add_words(&producers->names, value_at(object->value, "spec"));
         table_add(&producers->prefixes, object->id.name);
     }

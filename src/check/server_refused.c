@@ -124,6 +124,15 @@ static bool is_told(const Change *change, const Findings *findings) {
     return false;
 }
 
+// stale-apiservice has said why the object's group is not served.
+static bool is_stale(const Facts *facts, const Change *change, Findings *findings) {
+    SCRATCH(scratch);
+    Text name = qualified_resource(scratch, change->id.group,
+                                   api_version_version(change_object(change)->api_version));
+    return discovery_group_failed(facts->cluster->discovery, change->id.group) &&
+           findings_fault(findings, OBJECT_ID("apiregistration.k8s.io", "APIService", TEXT(""), name));
+}
+
 static bool is_unusual_port(const Value *port) {
     int64_t number = value_integer(port, 0);
     return number && (number < FIRST_NODE_PORT || number > LAST_NODE_PORT);
@@ -155,7 +164,8 @@ static void check_node_ports(const Change *change, Findings *findings) {
 static void check(const Facts *facts, Findings *findings) {
     for (size_t index = 0; index < facts->changes.count; index++) {
         const Change *change = facts->changes.items[index];
-        if (change->refusal.status && !findings_fault(findings, change->id) && !is_told(change, findings)) {
+        if (change->refusal.status && !findings_fault(findings, change->id) && !is_told(change, findings) &&
+            !is_stale(facts, change, findings)) {
             server_refused_report(change, findings);
         } else if (change_writes(change) && object_id_is(change->id, "Service") &&
                    !findings_fault(findings, change->id)) {

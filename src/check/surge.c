@@ -2,6 +2,7 @@
 
 #include "check/ledger.h"
 #include "kube/pod.h"
+#include "kube/selector.h"
 #include "value/path.h"
 
 bool surge_is_needed(const Change *change) {
@@ -18,13 +19,37 @@ bool surge_is_needed(const Change *change) {
     }
     int64_t replicas = change_replicas(change);
     const Value *rolling = value_at(spec, "strategy.rollingUpdate");
-    // Old pods that are not available go at once.
     bool has_status = before && value_at(before->value, "status.observedGeneration");
     return before && replicas > 0 && pod_replicas(before) > 0 &&
            !text_is(value_text_at(spec, "strategy.type"), "Recreate") &&
-           !(has_status && !value_at(before->value, "status.availableReplicas")) &&
+           !(has_status && !value_at(before->value, "status.replicas")) &&
            pod_count_of(value_at(rolling, "maxUnavailable"), "25%", replicas, false) == 0 &&
            pod_count_of(value_at(rolling, "maxSurge"), "25%", replicas, true) > 0;
+}
+
+bool surge_is_under_way(const Change *change) {
+    const Value *status =
+        object_is(change->live, "Deployment.apps") ? value_at(change->live->value, "status") : NULL;
+    return value_integer_at(status, "updatedReplicas", 0) < value_integer_at(status, "replicas", 0);
+}
+
+bool surge_is_undone(const Snapshot *cluster, const Change *change) {
+    if (!surge_is_under_way(change)) {
+        return false;
+    }
+    SCRATCH(scratch);
+    Objects sets =
+        snapshot_list(scratch, cluster, OBJECT_ID("apps", "ReplicaSet", change->id.namespace, TEXT("")));
+    for (size_t index = 0; index < sets.count; index++) {
+        Value *template = value_copy(scratch, pod_template(sets.items[index]));
+        value_remove(value_at(template, "metadata.labels"), TEXT("pod-template-hash"));
+        if (value_integer_at(sets.items[index]->value, "status.replicas", 0) > 0 &&
+            value_equal(template, value_at(change->result, "spec.template"))) {
+            return true;
+        }
+    }
+    // Where they cannot be read, a way back is not barred.
+    return !sets.count;
 }
 
 const Value *surge_anti_affinity(const Value *pod) {
@@ -94,10 +119,27 @@ static Objects staying_pods(Arena *arena, const Objects *pods, Text node) {
     return staying;
 }
 
+// The extra pod of a rollout that failed is the first to go.
+static Objects without_failed_surge(Arena *arena, const Objects *pods, const Change *change) {
+    Objects others = {0};
+    bool has_extra = surge_is_under_way(change);
+    for (size_t index = 0; index < pods->count; index++) {
+        Object *pod = pods->items[index];
+        if (!has_extra || object_condition_holds(pod->value, "Ready") ||
+            !text_equal(pod->id.namespace, change->id.namespace) ||
+            !selector_matches(value_at(change->live->value, "spec.selector"),
+                              value_at(pod->value, "metadata.labels"))) {
+            VECTOR_PUSH(arena, &others, pod);
+        }
+    }
+    return others;
+}
+
 Berth surge_find_berth(Arena *arena, const Snapshot *cluster, const Change *change) {
     Object pod = {.id = change->id, .value = pod_template(change->wanted)};
     Objects nodes = snapshot_list(arena, cluster, OBJECT_ID("", "Node", TEXT(""), TEXT("")));
     Objects known = snapshot_list(arena, cluster, OBJECT_ID("", "Pod", TEXT(""), TEXT("")));
+    known = without_failed_surge(arena, &known, change);
     Objects pods = staying_pods(arena, &known, TEXT(""));
     Berth berth = {0};
     for (size_t index = 0; !berth.is_found && index < nodes.count; index++) {

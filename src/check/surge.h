@@ -6,6 +6,12 @@
 
 bool surge_is_needed(const Change *change);
 
+// Whether the live Deployment's last rollout has not finished.
+bool surge_is_under_way(const Change *change);
+
+// Whether the change goes back to a template that still has pods, so that no extra one is needed.
+bool surge_is_undone(const Snapshot *cluster, const Change *change);
+
 // Whether the pod could be kept off a node by the pods that are there: it has requests, host ports or
 // anti-affinity. The last two make it `exclusive`.
 bool surge_competes(const Change *change, bool *exclusive);

@@ -230,7 +230,8 @@ static void check(const Facts *facts, Findings *findings) {
             check_domains(future, change, findings)) {
             continue;
         }
-        if (surge_is_needed(change) && !check_claims(future, change, findings) &&
+        if (surge_is_needed(change) && !surge_is_undone(facts->cluster, change) &&
+            !check_claims(future, change, findings) &&
             !check_quota(future, table_get(&ledgers, change->id.namespace), change, findings)) {
             check_nodes(future, change, findings);
         }

@@ -201,7 +201,7 @@ static Obstacle room_obstacle(Arena *arena, const Value *spec, const Object *nod
                 resource_format(arena, name, left).data, TEXT_ARG(name), neighbours ? "free" : "in all",
                 resource_format(arena, name, wanted - left).data, resource_format(arena, name, wanted).data);
             return (Obstacle){neighbours ? OBSTACLE_ROOM : OBSTACLE_SIZE, detail, NULL,
-                              (wanted - left) / wanted};
+                              (double)((wanted - left) / wanted)};
         }
     }
     long double most = amount_of(allocatable, TEXT("pods"));
@@ -260,6 +260,12 @@ static Obstacle rival_obstacle(Arena *arena, const Value *pod, Text namespace, c
         }
     }
     return (Obstacle){OBSTACLE_NONE};
+}
+
+bool placement_is_choosy(const Value *spec) {
+    SCRATCH(scratch);
+    return value_member_count(value_at(spec, "nodeSelector")) ||
+           value_at(spec, "affinity.nodeAffinity." REQUIRED) || pod_resource_names(scratch, spec).count;
 }
 
 Obstacle placement_obstacle(Arena *arena, const Value *pod, Text namespace, const Object *node,

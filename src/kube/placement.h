@@ -36,7 +36,7 @@ typedef struct Obstacle {
     ObstacleKind kind;
     Text detail;         // follows the node's name: "has 1Gi of memory free, 3Gi short of the 4Gi requested"
     const Object *rival; // the pod in the way, for a port or anti-affinity
-    long double shortfall; // the share of the request that is missing, for size and room
+    double shortfall;    // the share of the request that is missing, for size and room
 } Obstacle;
 
 // The first reason why a pod cannot run on the node, beside the `neighbours` that are on it (may be NULL).
@@ -44,6 +44,9 @@ typedef struct Obstacle {
 // and volumes are not judged.
 Obstacle placement_obstacle(Arena *arena, const Value *pod, Text namespace, const Object *node,
                             const Objects *neighbours);
+
+// Whether some empty node could be the wrong one for the pod, or too small.
+bool placement_is_choosy(const Value *spec);
 
 // A NodeSelector, with nodeSelectorTerms, as in a pod's or a volume's affinity. NULL matches every node.
 bool node_selector_matches(const Value *selector, const Object *node);

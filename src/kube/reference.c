@@ -212,7 +212,7 @@ static bool volume_is_used(const Object *object, const Value *volume) {
 static bool is_given(ObjectId id) {
     return (object_id_is(id, "ServiceAccount") && text_is(id.name, "default")) ||
            (object_id_is(id, "ConfigMap") &&
-            text_among(id.name, "kube-root-ca.crt openshift-service-ca.crt")) ||
+            text_among(id.name, "kube-root-ca.crt openshift-service-ca.crt istio-ca-root-cert")) ||
            (text_is(id.kind, "PriorityClass") && text_starts_with(id.name, TEXT("system-")));
 }
 

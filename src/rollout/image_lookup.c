@@ -5,6 +5,7 @@
 #include "kube/mirror.h"
 #include "kube/pod.h"
 #include "net/api_list.h"
+#include "rollout/surroundings.h"
 
 // All hosts are tried at once, so those that are out of reach cost less than two seconds together.
 #define CONTACT_TIMEOUT 1800
@@ -125,7 +126,7 @@ static void collect_logins(const Lookup *lookup, Question *question) {
 static bool read_cluster(Lookup *lookup, Error *error) {
     ObjectId scope = OBJECT_ID("", "Node", TEXT(""), TEXT(""));
     if (lookup->reader) {
-        reader_list(lookup->reader, scope, TEXT(""), TEXT(""));
+        reader_list_some(lookup->reader, scope, TEXT(""), TEXT(""), MOST_NODES);
     }
     // The first round asks for accounts, the second for their secrets, and the third has both.
     for (int round = 0; round < 3; round++) {

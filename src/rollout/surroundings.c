@@ -14,7 +14,6 @@
 
 // Bounds that keep the reads from growing with the cluster. Past one, a rule takes it that there is room.
 enum {
-    MOST_NODES = 100,
     MOST_NEIGHBOURS = 200,
     MOST_SELECTED = 20,
     NODE_ROUNDS = 3,
@@ -96,6 +95,11 @@ static void read_for_deletion(Survey *survey, const Change *change) {
 }
 
 static void read_for_surge(Survey *survey, Change *change) {
+    Text selector = selector_format(survey->arena, value_at(change->wanted->value, "spec.selector"));
+    if (surge_is_under_way(change)) {
+        reader_list_some(survey->reader, scope_of("apps", "ReplicaSet", change->id.namespace), selector,
+                         TEXT(""), MOST_NEIGHBOURS);
+    }
     bool exclusive = false;
     bool competes = surge_competes(change, &exclusive) && surge_is_needed(change);
     bool has_claim =
@@ -106,7 +110,6 @@ static void read_for_surge(Survey *survey, Change *change) {
     list(survey, scope_of("", "Node", TEXT("")), TEXT(""), MOST_NODES);
     VECTOR_PUSH(survey->arena, &survey->surging, change);
     if (exclusive) {
-        Text selector = selector_format(survey->arena, value_at(change->wanted->value, "spec.selector"));
         list(survey, scope_of("", "Pod", change->id.namespace), selector, MOST_NEIGHBOURS);
     }
 }
@@ -124,6 +127,9 @@ static void read_for_write(Survey *survey, Change *change) {
     if (has_pods) {
         list(survey, scope_of("", "LimitRange", namespace), TEXT(""), 0);
         get(survey, OBJECT_ID("", "Namespace", TEXT(""), namespace));
+    }
+    if (change_starts_pods(change) && placement_is_choosy(pod_spec(change->wanted))) {
+        reader_list_some(survey->reader, scope_of("", "Node", TEXT("")), TEXT(""), TEXT(""), MOST_NODES);
     }
     if (change_rescales(change) || object_id_is(change->id, "PodDisruptionBudget.policy")) {
         list(survey, scope_of("policy", "PodDisruptionBudget", namespace), TEXT(""), MOST_NEIGHBOURS);

@@ -5,6 +5,9 @@
 #include "check/rule.h"
 #include "rollout/reader.h"
 
+// So that a plan's reads do not grow with the cluster, these stand for the rest.
+#define MOST_NODES 100
+
 // `facts` needs its operation, releases, graph, changes (with actions, `live` and `restarts`) and `cluster`,
 // which is the reader's snapshot. Sets `facts->access`. With `try_pods`, a pod of each changed template gets
 // a dry run, whose answer goes into its Change. Fails only where the server is out of reach.
