@@ -167,7 +167,12 @@ static void check_missing(Resolver *resolver, const Link *link) {
     bool is_idle_volume = pod_template(link->referrer) &&
                           text_among(target.kind, "Secret ConfigMap ServiceAccount") &&
                           !is_expected(resolver, link);
-    if (is_idle_volume || (!removed && (!is_written(link) || !is_expected(resolver, link)))) {
+    const Object *departed = release_find(resolver->facts->old_release, target);
+    bool granted_nothing = removed && text_ends_with(target.kind, TEXT("Role")) &&
+                           !value_length(value_at(departed->value, "rules")) &&
+                           !value_at(departed->value, "aggregationRule");
+    if (is_idle_volume || granted_nothing ||
+        (!removed && (!is_written(link) || !is_expected(resolver, link)))) {
         return;
     }
     Production production = producers_make(resolver->producers, target);

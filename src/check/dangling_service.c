@@ -144,13 +144,15 @@ static void check_target_ports(Tracer *tracer, const Change *change, const Objec
             continue;
         }
         bool resolved = port_resolved_before(tracer, change, ports->items[index]);
-        if (!resolved && !change_writes(change)) {
+        // The clients of a headless Service go to the pods, on whatever port they like.
+        bool is_headless = text_is(value_text_at(change->wanted->value, "spec.clusterIP"), "None");
+        if (!resolved && (is_headless || !change_writes(change))) {
             continue;
         }
         Finding *finding = findings_add_about(
-            tracer->findings, RULE, resolved ? SEVERITY_ERROR : SEVERITY_WARNING, change->wanted, target,
-            "sends traffic to the port %.*s, which %s does not have", TEXT_ARG(target->text),
-            object_id_describe(tracer->future->arena, selected->items[0]->id).data);
+            tracer->findings, RULE, resolved && !is_headless ? SEVERITY_ERROR : SEVERITY_WARNING,
+            change->wanted, target, "sends traffic to the port %.*s, which %s does not have",
+            TEXT_ARG(target->text), object_id_describe(tracer->future->arena, selected->items[0]->id).data);
         finding_set_label(finding, "its named ports: %.*s",
                           TEXT_ARG(text_or(text_join(finding->arena, &names, TEXT(", ")), TEXT("none"))));
         finding_set_fix(finding, "give targetPort and the container's port the same name");

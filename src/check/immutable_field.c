@@ -2,6 +2,7 @@
 
 #include "kube/immutable.h"
 #include "kube/pod.h"
+#include "kube/quantity.h"
 #include "kube/selector.h"
 #include "value/json.h"
 #include "value/path.h"
@@ -116,6 +117,38 @@ static void report_refusal(const Facts *facts, const Change *change, const Value
     advise(finding, facts, change);
 }
 
+// Admission refuses it, not validation, so the table of fields does not have it.
+static void check_growth(const Facts *facts, const Change *change, Findings *findings) {
+    const Value *before = change_before(change)->value;
+    const Value *size = value_at(change->wanted->value, "spec.resources.requests.storage");
+    const Object *class = release_find(facts->new_release, OBJECT_ID("storage.k8s.io", "StorageClass", TEXT(""), value_text_at(before, "spec.storageClassName")));
+    bool is_refused = facts->cluster ? refusal_says(&change->refusal, "pvc can be resized")
+                                     : class && !value_true_at(class->value, "allowVolumeExpansion") &&
+                                           !quantity_equal(size, value_at(before, "spec.resources.requests.storage"));
+    if (is_refused && !findings_fault(findings, change->id)) {
+        finding_set_fix(findings_add_about(findings, RULE, SEVERITY_ERROR, change->wanted, size,
+                                           "cannot grow: it has no storage class that allows expansion"),
+                        "keep the old size, or set allowVolumeExpansion on the class if its driver can");
+    }
+}
+
+// The server puts the old address back, so a Service that says nothing of it stays headless.
+static void check_headless(const Facts *facts, const Change *change, Findings *findings) {
+    const Value *spec = value_at(change->wanted->value, "spec");
+    Text type = text_or(value_text_at(spec, "type"), TEXT("ClusterIP"));
+    if (!text_is(value_text_at(change->previous->value, "spec.clusterIP"), "None") ||
+        value_text_at(spec, "clusterIP").length || value_length(value_at(spec, "clusterIPs")) ||
+        text_is(type, "ExternalName") || findings_fault(findings, change->id) ||
+        (facts->deployer == DEPLOYER_ANY && is_recreated(change->wanted->value)) ||
+        (change->live && !text_is(value_text_at(change->live->value, "spec.clusterIP"), "None"))) {
+        return;
+    }
+    bool is_accepted = text_is(type, "ClusterIP");
+    Finding *finding = findings_add_about(findings, RULE, is_accepted ? SEVERITY_WARNING : SEVERITY_ERROR, change->wanted, spec,
+                                          "drops clusterIP: None, but stays headless%s", is_accepted ? "" : ", which its new type rules out");
+    advise(finding, facts, change);
+}
+
 static void check_update(Arena *scratch, const Facts *facts, const Change *change, Findings *findings) {
     const Object *before = change_before(change);
     int64_t lifetime = value_integer_at(before->value, "spec.ttlSecondsAfterFinished", -1);
@@ -141,6 +174,9 @@ static void check_update(Arena *scratch, const Facts *facts, const Change *chang
     }
     if (cause && !changes.count) {
         report_refusal(facts, change, cause, findings);
+    }
+    if (object_id_is(change->id, "PersistentVolumeClaim")) {
+        check_growth(facts, change, findings);
     }
 }
 
@@ -199,6 +235,9 @@ static void check(const Facts *facts, Findings *findings) {
             check_version_labels(scratch, facts, change->wanted, findings);
         } else if (change->action == ACTION_UPDATE && !change->accepted && change_before(change)) {
             check_update(scratch, facts, change, findings);
+        }
+        if (change->previous && change->action != ACTION_CREATE && change->action != ACTION_REPLACE && object_id_is(change->id, "Service")) {
+            check_headless(facts, change, findings);
         }
     }
 }

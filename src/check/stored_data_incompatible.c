@@ -1,6 +1,7 @@
 #include "check/rule.h"
 
 #include "kube/engines.h"
+#include "kube/hook.h"
 #include "kube/pod.h"
 
 #define RULE "stored-data-incompatible"
@@ -49,12 +50,15 @@ static bool is_prepared_by(const Object *workload, Text word) {
     return false;
 }
 
+// A hook that migrates the application's tables does not reach the engine's files.
 static bool has_migration_hook(const Release *release) {
     for (size_t index = 0; index < release->objects.count; index++) {
         const Object *object = release->objects.items[index];
-        if (object->hook && pod_spec(object) &&
-            (text_contains(object->id.name, TEXT("upgrade")) ||
-             text_contains(object->id.name, TEXT("migrat")))) {
+        Text manifest = object->hook && pod_spec(object) ? object->hook->manifest : TEXT("");
+        bool reaches_data = text_contains(manifest, TEXT("claimName")) ||
+                            text_contains(manifest, TEXT("dump")) || text_contains(manifest, TEXT("kubectl"));
+        if (reaches_data && (text_contains(object->id.name, TEXT("upgrade")) ||
+                             text_contains(object->id.name, TEXT("migrat")))) {
             return true;
         }
     }

@@ -26,6 +26,7 @@ from builders import (
     role,
     secret,
     service,
+    storage_class,
     webhook,
     within,
     workload,
@@ -160,6 +161,12 @@ DANGLING = {
     "cron job": Case("error", [nightly(**from_key())], [LOGIN, nightly(**from_key())]),
     "workload of others": Case("warning", [config("a")], [LOGIN], [web(**from_key())], check=""),
     "role": Case("error", [binding("a", "a", SUBJECT)], [role("a"), binding("a", "a", SUBJECT)]),
+    "role that was empty": Case(
+        "", [binding("a", "a", SUBJECT)], [role("a") | {"rules": []}, binding("a", "a", SUBJECT)]
+    ),
+    "headless port": Case(
+        "", [service("web", [{"port": 1, "targetPort": "a"}], clusterIP="None", selector={"app": "web"}), web()]
+    ),
     "autoscaler": Case("error", [web(name="new"), autoscaler("web")], [web(), autoscaler("web")]),
     "ingress backend": Case("error", [service("new"), ingress()], [service("web"), ingress()]),
     "ingress port": Case("error", [service("web", [{"port": 81}]), ingress()], [service("web"), ingress()]),
@@ -265,6 +272,14 @@ ADMISSION = {
 GUARD = [service("guard", [{"port": 443}], selector={"app": "guard"}), web(name="guard")]
 HOOK = webhook(OWN, OWN)
 
+
+def trusting(bundle, **fields):
+    backend = {"service": {"namespace": OWN, "name": "guard"}, **({"caBundle": bundle} if bundle else {})}
+    return webhook(OWN, OWN, ["limitranges"], clientConfig=backend, **fields)
+
+
+INJECTED = HOOK | {"webhooks": [{"name": "guard.example.com", "clientConfig": {"caBundle": "YQ=="}}]}
+
 WEBHOOKS = {
     "no service": Case("error", [config("a")], there=[HOOK], check=""),
     "no ready pod": Case("error", [config("a")], there=[HOOK, GUARD[0]], check=""),
@@ -281,6 +296,14 @@ WEBHOOKS = {
     "comes with none": Case("error", [HOOK], check=""),
     "wrong port": Case("error", [HOOK, service("guard", selector={"app": "guard"}), GUARD[1]]),
     "service leaves": Case("error", [HOOK, GUARD[1]], [HOOK, *GUARD]),
+    "new certificate": Case("warning", [trusting("Yg=="), *GUARD], [trusting("YQ=="), *GUARD]),
+    "new certificate and pods": Case(
+        "", [trusting("Yg=="), GUARD[0], web(2, name="guard")], [trusting("YQ=="), *GUARD]
+    ),
+    "injected certificate overwritten": Case(
+        "warning", [trusting("Yg=="), *GUARD], [trusting(None), *GUARD], [INJECTED], check=""
+    ),
+    "injected certificate": Case("", [trusting(None, timeoutSeconds=2), *GUARD], [trusting(None), *GUARD], [INJECTED]),
     "all leaves": Case("", [config("a")], [HOOK, *GUARD]),
     "its own pods": Case("warning", [*GUARD, webhook(OWN, OWN, ["pods"])]),
 }
@@ -292,7 +315,9 @@ DRAIN = {
     "small share": Case("", [budget(maxUnavailable="1%"), web()]),
     "autoscaler": Case("warning", [budget(minAvailable=1), web(), autoscaler("web")]),
     "two budgets": Case("warning", [budget(maxUnavailable=1), budget("b", maxUnavailable=1), web()]),
-    "budget of others": Case("warning", [web(spec={"replicas": 1})], [web(spec={"replicas": 2})], [budget(minAvailable=1)], check=""),
+    "budget of others": Case(
+        "warning", [web(spec={"replicas": 1})], [web(spec={"replicas": 2})], [budget(minAvailable=1)], check=""
+    ),
     "daemon set": Case("", [budget(maxUnavailable=0), web(kind="DaemonSet")]),
     "no pods": Case("", [budget(maxUnavailable=0)]),
 }
@@ -331,7 +356,9 @@ DATABASE = defined("Database", storage={"size": "1Gi"})
 LOSS = {
     "empty folder": Case("error", [*DATA, mounting(emptyDir={})], [*DATA, with_data()]),
     "other claim": Case("warning", [*DATA, with_data("other")], [*DATA, with_data()]),
-    "other subPath": Case("warning", [*DATA, with_data(spec=RECREATE, mount={"subPath": "a"})], [*DATA, with_data(spec=RECREATE)]),
+    "other subPath": Case(
+        "warning", [*DATA, with_data(spec=RECREATE, mount={"subPath": "a"})], [*DATA, with_data(spec=RECREATE)]
+    ),
     "lost mount": Case("warning", [*DATA, web()], [*DATA, with_data()]),
     "renamed set": Case("warning", [stateful("new")], [stateful()]),
     "set that shrinks": Case("", [stateful(replicas=1)], [stateful(replicas=2)]),
@@ -341,7 +368,50 @@ LOSS = {
     "other resource": Case("", defined("Widget")[:1], defined("Widget", size=1)),
 }
 
+
+def bound(size="2Mi", **spec):
+    document = claim("data", resources={"requests": {"storage": size}}, volumeName="a", **spec)
+    return document | {"status": {"phase": "Bound", "capacity": {"storage": size}}}
+
+
+def sized(size, **spec):
+    return claim("data", resources={"requests": {"storage": size}}, **spec)
+
+
+def disk_class(**fields):
+    return storage_class(OWN, "Immediate") | fields
+
+
+def frozen(message, size):
+    rules = {"x-kubernetes-validations": [{"rule": "self == oldSelf", "message": message}]}
+    schema = {"type": "object", "properties": {"size": {"type": "integer", **rules}}}
+    return [definition(GROUP, spec=schema), make(f"{GROUP}/v1", "Widget", "a", spec={"size": size})]
+
+
+OF_CLASS = {"storageClassName": OWN}
+FIXED, GROWS = disk_class(), disk_class(allowVolumeExpansion=True)
+
+IMMUTABLE = {
+    "claim shrinks": Case(
+        "error", [GROWS, sized("1Mi", **OF_CLASS)], [GROWS, sized("2Mi", **OF_CLASS)], [bound(**OF_CLASS)]
+    ),
+    "claim grows": Case("", [GROWS, sized("3Mi", **OF_CLASS)], [GROWS, sized("2Mi", **OF_CLASS)], [bound(**OF_CLASS)]),
+    "claim cannot grow": Case(
+        "error", [FIXED, sized("3Mi", **OF_CLASS)], [FIXED, sized("2Mi", **OF_CLASS)], [bound(**OF_CLASS)]
+    ),
+    "same size": Case("", [sized("1024Mi")], [sized("1Gi")]),
+    "becomes headless": Case("error", [service("a", clusterIP="None")], [service("a")]),
+    "stays headless": Case("warning", [service("a")], [service("a", clusterIP="None")]),
+    "headless node port": Case("error", [service("a", type="NodePort")], [service("a", clusterIP="None")]),
+    "secret type": Case("error", [LOGIN | {"type": "example.com/a"}], [LOGIN]),
+    "default secret type": Case("", [LOGIN | {"type": "Opaque"}], [LOGIN]),
+    "frozen data": Case("error", [config("a", a="b") | {"immutable": True}], [config("a") | {"immutable": True}]),
+    "frozen by a rule": Case("error", frozen("pick one", 2), frozen("pick one", 1)),
+    "cron job": Case("", [nightly(args=["new"])], [nightly()]),
+}
+
 TABLES = {
+    "immutable-field": IMMUTABLE,
     "dangling-reference": DANGLING,
     "quota": QUOTA,
     "surge-deadlock": SURGE,
@@ -355,7 +425,8 @@ TABLES = {
 
 def assert_verdict(result, rule, severity):
     found = [(each["severity"], each["rule"]) for each in result.findings() if each["severity"] != "note"]
-    assert found == [(severity, rule)] * bool(severity), result
+    # What is there already was made by hand, and may be drift.
+    assert [each for each in found if each[1] != "drift"] == [(severity, rule)] * bool(severity), result
 
 
 @pytest.mark.parametrize(("rule", "name"), [(rule, name) for rule, table in TABLES.items() for name in table])
@@ -368,9 +439,9 @@ def test_manifests(check, app, api, rule, name):
         return
     if old:
         app.write(old)
-    api.apply(account("default"), there, flags=["--server-side"])
+    api.apply(account("default"), there, flags=["--server-side", "--force-conflicts"])
     if "status:" in there:
-        api.apply(there, flags=["--server-side", "--subresource=status"])
+        api.apply(there, flags=["--server-side", "--force-conflicts", "--subresource=status"])
     assert_verdict(app.plan(new, code=case.plan == "error"), rule, case.plan)
 
 
@@ -415,3 +486,18 @@ def test_hooks(refit, tmp_path, name):
     source = chart(tmp_path / "app", {"all.yaml": to_yaml(*new)})
     result = refit.json("check", source, *earlier, "-n", OWN, code=severity == "error")
     assert_verdict(result, "hook-deadlock", severity)
+
+
+@pytest.mark.parametrize(
+    ("there", "policy", "rule"),
+    [
+        ([], None, "hook-deadlock"),
+        ([LOGIN], None, None),
+        ([encoded("login", "old")], None, "hook-deadlock"),
+        ([LOGIN, task()], "hook-succeeded", "hook-deadlock"),
+    ],
+)
+def test_hooks_meet_what_the_cluster_has(refit, api, tmp_path, there, policy, rule):
+    api.apply(account("default"), *there)
+    source = chart(tmp_path / "app", {"all.yaml": to_yaml(hook(NEEDY, "pre-install", policy=policy), LOGIN)})
+    assert_verdict(refit.json("plan", "app", source, "--take-ownership", code=bool(rule)), rule, "error" * bool(rule))
