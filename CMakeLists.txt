@@ -51,6 +51,14 @@ if(REFIT_COVERAGE)
   target_compile_options(refit_library PRIVATE -fsanitize-coverage=trace-pc)
 endif()
 
+# The schema that editors are given is the one that refit.yaml is held to.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS schemas/refit.schema.json)
+file(READ schemas/refit.schema.json SCHEMA HEX)
+string(REGEX REPLACE "(..)" "0x\\1," SCHEMA "${SCHEMA}")
+file(CONFIGURE OUTPUT generated/refit_schema.inc CONTENT "${SCHEMA}\n")
+set_source_files_properties(src/source/platform/definition.c PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+
 add_executable(refit src/cli/main.c)
 target_link_libraries(refit PRIVATE refit_library)
 include(packaging/install.cmake)

@@ -3,6 +3,7 @@ install(TARGETS refit)
 install(PROGRAMS packaging/kubectl_complete-refit TYPE BIN)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/refit OPTIONAL)
 install(DIRECTORY docs examples DESTINATION share/doc/refit PATTERN demo EXCLUDE)
+install(DIRECTORY schemas DESTINATION share/refit)
 install(CODE [[
   set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
   function(install_output path)

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -288,6 +289,42 @@ Text path_folder(Text path) {
 Text path_name(Text path) {
     size_t slash = text_find_last(path, TEXT("/"));
     return slash == TEXT_NOT_FOUND ? path : text_from(path, slash + 1);
+}
+
+static Texts absolute_parts(Arena *arena, Text path) {
+    char here[PATH_MAX];
+    Text rest = path_join(arena, text_of(getcwd(here, sizeof here)), path);
+    Texts parts = {0};
+    for (Text part; text_next(&rest, '/', &part);) {
+        if (text_is(part, "..")) {
+            parts.count -= parts.count > 0;
+        } else if (part.length && !text_is(part, ".")) {
+            VECTOR_PUSH(arena, &parts, part);
+        }
+    }
+    return parts;
+}
+
+Text path_absolute(Arena *arena, Text path) {
+    Texts parts = absolute_parts(arena, path);
+    return text_format(arena, "/%s", text_join(arena, &parts, TEXT("/")).data);
+}
+
+Text path_between(Arena *arena, Text folder, Text path) {
+    Texts start = absolute_parts(arena, folder);
+    Texts end = absolute_parts(arena, path);
+    size_t common = 0;
+    while (common < start.count && common < end.count && text_equal(start.items[common], end.items[common])) {
+        common++;
+    }
+    Texts way = {0};
+    for (size_t index = common; index < start.count; index++) {
+        VECTOR_PUSH(arena, &way, TEXT(".."));
+    }
+    for (size_t index = common; index < end.count; index++) {
+        VECTOR_PUSH(arena, &way, end.items[index]);
+    }
+    return text_join(arena, &way, TEXT("/"));
 }
 
 Text path_extension(Text path) {

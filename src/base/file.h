@@ -48,5 +48,9 @@ Text path_join(Arena *arena, Text folder, Text name);
 Text path_folder(Text path);
 Text path_name(Text path);
 
+// Both go by the names alone, and resolve no link. The way from a folder to itself is empty.
+Text path_absolute(Arena *arena, Text path);
+Text path_between(Arena *arena, Text folder, Text path);
+
 // With its dot; empty if there is none.
 Text path_extension(Text path);

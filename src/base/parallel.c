@@ -83,13 +83,15 @@ static size_t smaller(size_t left, size_t right) {
     return left < right ? left : right;
 }
 
-static size_t thread_count(size_t count, size_t bytes) {
-    size_t wanted = smaller(smaller(count, MOST_THREADS), bytes / BYTES_PER_THREAD);
+size_t parallel_processors(void) {
     cpu_set_t processors;
-    if (wanted < 2 || sched_getaffinity(0, sizeof(processors), &processors) != 0) {
-        return 1;
-    }
-    return smaller(wanted, (size_t)CPU_COUNT(&processors));
+    bool known = sched_getaffinity(0, sizeof(processors), &processors) == 0;
+    return known ? smaller(MOST_THREADS, (size_t)CPU_COUNT(&processors)) : 1;
+}
+
+static size_t thread_count(size_t count, size_t bytes) {
+    size_t wanted = smaller(count, bytes / BYTES_PER_THREAD);
+    return wanted < 2 ? 1 : smaller(wanted, parallel_processors());
 }
 
 void parallel_for(Arena *arena, size_t count, size_t bytes, ParallelWork *work, void *context) {

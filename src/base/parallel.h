@@ -10,6 +10,9 @@ typedef void ParallelWork(Arena *arena, size_t index, void *context);
 // job is done sooner than a thread is started.
 void parallel_for(Arena *arena, size_t count, size_t bytes, ParallelWork *work, void *context);
 
+// How many of them this process may use, up to a number beyond which more do not help.
+size_t parallel_processors(void);
+
 // Work that can fail, or that mostly waits for a network or a disk.
 typedef struct Parallel {
     size_t count;

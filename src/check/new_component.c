@@ -1,7 +1,8 @@
 #include "check/rule.h"
 
 #include "kube/hook.h"
-#include "kube/image_reference.h"
+#include "kube/image.h"
+#include "kube/platform.h"
 #include "kube/pod.h"
 #include "kube/reference.h"
 
@@ -97,10 +98,60 @@ static void report(const Facts *facts, const Object *workload, const Table *acco
                     images.count == 1 ? "the image" : "the images");
 }
 
+// A component that is a KOTS release also has the charts that it leads.
+static Texts images_of_member(Arena *arena, const Facts *facts, const Release *member) {
+    Releases releases = {0};
+    for (size_t index = 0; index < facts->graph->count; index++) {
+        Release *release = facts->graph->items[index];
+        if (release == member || value_has_text(release_wish(member, "followers"),
+                                                release_key(arena, release->namespace, release->name))) {
+            VECTOR_PUSH(arena, &releases, release);
+        }
+    }
+    Images images = images_of_releases(arena, &releases);
+    Texts names = {0};
+    for (size_t index = 0; index < images.count; index++) {
+        VECTOR_PUSH(arena, &names, images.items[index]->name);
+    }
+    return names;
+}
+
+static void report_member(const Facts *facts, Text name, const Release *member, Findings *findings) {
+    SCRATCH(scratch);
+    Texts images = images_of_member(scratch, facts, member);
+    Finding *finding =
+        findings_add(findings, RULE, SEVERITY_NOTE, "the component %.*s is new, and runs %s", TEXT_ARG(name),
+                     images.count ? text_join(scratch, &images, TEXT(", ")).data : "no image");
+    for (size_t index = 0; index < member->objects.count; index++) {
+        if (value_at(member->objects.items[index]->value, "roleRef")) {
+            list_permissions(scratch, member, member->objects.items[index], finding);
+        }
+    }
+    finding_set_fix(
+        finding,
+        "see that the cluster can pull its images, or if it is optional, leave it out with --without %.*s",
+        TEXT_ARG(name));
+}
+
+static void check_platform(const Facts *facts, Findings *findings) {
+    const Value *components =
+        platform_components(facts->old_release) ? platform_components(facts->new_release) : NULL;
+    for (size_t index = 0; index < value_member_count(components); index++) {
+        Member component = components->members[index];
+        const Release *member = platform_release(facts->graph, component.value);
+        const Release *running = platform_release(facts->old_graph, component.value);
+        if (member && value_true_at(component.value, "enabled") && (!running || running->incomplete) &&
+            !value_true_at(platform_component(facts->old_release, component.key), "enabled")) {
+            report_member(facts, component.key, member, findings);
+        }
+    }
+}
+
 static void check(const Facts *facts, Findings *findings) {
     if (facts->operation != OPERATION_UPGRADE || !facts->old_release) {
         return;
     }
+    check_platform(facts, findings);
     SCRATCH(scratch);
     Table departed = departed_workloads(scratch, facts);
     Table accounts = {0};
@@ -122,7 +173,7 @@ const Rule new_component_rule = {
         "A note for each new workload or hook, with its images and the permissions that the release "
         "gives it. A component that is turned on by default needs images that an air-gapped site "
         "may not have, and rights that no one has reviewed. A workload that only changes its name "
-        "is not new.",
+        "is not new. In a platform there is one note for each component that was off or not there.",
     .example = "Version 1.5 of a chart sets `autoProvisioning.enabled: true`, which adds a pre-upgrade Job.",
     .remedy = "Mirror the images and review the permissions, or turn the component off in the values.",
     .check = check,

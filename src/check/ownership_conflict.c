@@ -2,6 +2,7 @@
 
 #include "check/operator_owner.h"
 #include "kube/marks.h"
+#include "kube/platform.h"
 
 #define RULE "ownership-conflict"
 
@@ -92,7 +93,23 @@ static void check_siblings(const Facts *facts, const Change *change, Findings *f
     }
 }
 
+static void check_platform(const Facts *facts, Findings *findings) {
+    Text owner = platform_owner(facts->old_release);
+    Text claimant = platform_owner(facts->new_release);
+    if (facts->cluster && !facts->take_ownership && owner.length && claimant.length &&
+        !text_equal(owner, claimant)) {
+        Finding *finding = findings_add(
+            findings, RULE, SEVERITY_ERROR, "the release %.*s/%.*s belongs to the platform %.*s",
+            TEXT_ARG(facts->new_release->namespace), TEXT_ARG(facts->new_release->name), TEXT_ARG(owner));
+        finding_set_fix(
+            finding,
+            "give the component another release or namespace,\nor move it here: %.*s --take-ownership",
+            TEXT_ARG(facts->command));
+    }
+}
+
 static void check(const Facts *facts, Findings *findings) {
+    check_platform(facts, findings);
     if (facts->deployer == DEPLOYER_OLM || operator_owner_check(facts, findings)) {
         return;
     }

@@ -42,6 +42,7 @@ typedef struct Facts {
     const Release *old_release; // NULL on a first install, or for `check` without --from
     const Release *new_release; // empty for an uninstall
     const Releases *graph;      // every release that is planned together with this one
+    const Releases *old_graph;  // what they are now, where they are deployed; may be NULL
     Changes changes;
     int kube_minor; // the cluster's, or --kube-version; 0 where neither is known
     const Schemas *schemas;

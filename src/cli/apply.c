@@ -39,7 +39,7 @@ static ExitStatus run_apply(const Invocation *invocation) {
 #define GROUPS                                                                                               \
     {                                                                                                        \
         &planning_flags, &applying_flags, &running_flags, &verdict_flags, &image_flags, &mirror_flags,       \
-            &chart_flags, &kots_flags, &bundle_flags, &cluster_flags, &output_flags                          \
+            &chart_flags, &platform_flags, &kots_flags, &bundle_flags, &cluster_flags, &output_flags         \
     }
 
 const Command plan_command = {

@@ -1,7 +1,7 @@
-#include "check/rule.h"
+#include "cli/check.h"
+
 #include "cli/chart_flags.h"
 #include "cli/commands.h"
-#include "cli/common.h"
 #include "cli/image_flags.h"
 #include "cli/source_flags.h"
 #include "kube/schema.h"
@@ -15,15 +15,6 @@ static const FlagGroup check_flags = {
         {0},
     },
 };
-
-typedef struct Check {
-    const Invocation *invocation;
-    Releases old_releases;
-    Releases new_releases;
-    Findings findings;
-    Schemas *schemas;
-    int minor;
-} Check;
 
 static const Release *old_head(const Check *check) {
     return check->old_releases.count ? check->old_releases.items[check->old_releases.count - 1] : NULL;
@@ -67,6 +58,15 @@ static bool load_definitions(Check *check, Error *error) {
     return true;
 }
 
+bool check_load_new(Check *check, SourceRequest request, Error *error) {
+    request.previous = old_head(check);
+    request.previous_graph = &check->old_releases;
+    request.revision = request.previous ? 2 : 1;
+    request.probe = true;
+    return source_load(check->invocation->arena, &request, &check->new_releases, &check->findings, error) &&
+           load_definitions(check, error);
+}
+
 static bool load(Check *check, Error *error) {
     const Invocation *invocation = check->invocation;
     Text from = flag_text(invocation, "from");
@@ -78,15 +78,8 @@ static bool load(Check *check, Error *error) {
     if (text_is(from, "-") && text_is(request.path, "-")) {
         return error_set(error, "only one of the two releases can come from standard input");
     }
-    if (flag_given(invocation, "from") && !load_old(check, &request, from, error)) {
-        return false;
-    }
-    request.previous = old_head(check);
-    request.previous_graph = &check->old_releases;
-    request.revision = request.previous ? 2 : 1;
-    request.probe = true;
-    return source_load(invocation->arena, &request, &check->new_releases, &check->findings, error) &&
-           load_definitions(check, error);
+    return (!flag_given(invocation, "from") || load_old(check, &request, from, error)) &&
+           check_load_new(check, request, error);
 }
 
 static const Release *old_of(const Check *check, const Release *release) {
@@ -107,6 +100,7 @@ static Facts *state_facts(Check *check, const Release *release, Redactor *redact
         .old_release = old,
         .new_release = release,
         .graph = &check->new_releases,
+        .old_graph = &check->old_releases,
         .changes = changes_between(check->invocation->arena, old, release),
         .kube_minor = check->minor,
         .schemas = check->schemas,
@@ -135,7 +129,7 @@ static Releases with_leavers(const Check *check) {
     return releases;
 }
 
-static bool run_rules(Check *check, Redactor *redactor, Error *error) {
+bool check_run_rules(Check *check, Redactor *redactor, Error *error) {
     Arena *arena = check->invocation->arena;
     VECTOR(Facts *) facts = {0};
     Releases releases = with_leavers(check);
@@ -161,7 +155,7 @@ static ExitStatus run(const Invocation *invocation) {
     Verdict verdict;
     Error error;
     if (!cli_report_style(invocation, &style, &error) || !cli_read_verdict(invocation, &verdict, &error) ||
-        !load(&check, &error) || !run_rules(&check, redactor, &error)) {
+        !load(&check, &error) || !check_run_rules(&check, redactor, &error)) {
         return cli_fail(&error);
     }
     size_t count = 0;
@@ -193,6 +187,6 @@ const Command check_command = {
     .least_arguments = 1,
     .most_arguments = 1,
     .groups = {&check_flags, &offline_flags, &verdict_flags, &image_flags, &mirror_flags, &chart_flags,
-               &kots_flags, &bundle_flags, &output_flags},
+               &platform_flags, &kots_flags, &bundle_flags, &output_flags},
     .run = run,
 };

@@ -15,6 +15,8 @@ extern const Command uninstall_command;
 extern const Command images_command;
 extern const Command pack_command;
 extern const Command push_command;
+extern const Command update_command;
+extern const Command import_command;
 extern const Command explain_command;
 extern const Command operator_command;
 extern const Command nodes_command;

@@ -138,7 +138,7 @@ const Command images_command = {
                 "refit images v2/ --from v1/ --quiet",
     .least_arguments = 1,
     .most_arguments = 1,
-    .groups = {&images_flags, &offline_flags, &mirror_flags, &chart_flags, &kots_flags, &bundle_flags,
-               &output_flags},
+    .groups = {&images_flags, &offline_flags, &mirror_flags, &chart_flags, &platform_flags, &kots_flags,
+               &bundle_flags, &output_flags},
     .run = run,
 };

@@ -20,6 +20,8 @@ static const Command *const commands[] = {
     &images_command,
     &pack_command,
     &push_command,
+    &update_command,
+    &import_command,
     &operator_command,
     &nodes_command,
     &explain_command,

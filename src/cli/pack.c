@@ -250,6 +250,7 @@ const Command pack_command = {
                 "refit pack ./chart -f site.yaml --from shop-1.0.tar --to shop-1.1.tar",
     .least_arguments = 1,
     .most_arguments = 1,
-    .groups = {&pack_flags, &offline_flags, &chart_flags, &kots_flags, &bundle_flags, &output_flags},
+    .groups = {&pack_flags, &offline_flags, &chart_flags, &platform_flags, &kots_flags, &bundle_flags,
+               &output_flags},
     .run = run,
 };

@@ -4,6 +4,8 @@
 #include "cli/common.h"
 #include "cli/image_flags.h"
 #include "cli/source_flags.h"
+#include "kube/hook.h"
+#include "kube/platform.h"
 #include "value/yaml_write.h"
 
 static void write_yaml(Buffer *output, const Release *release) {
@@ -17,6 +19,25 @@ static void write_yaml(Buffer *output, const Release *release) {
         buffer_add_string(output, "---\n");
         yaml_write(output, release->objects.items[index]->value);
     }
+}
+
+// A platform spans namespaces, so no single -n could place its objects: each names its own.
+static void place_objects(const Invocation *invocation, Release *release) {
+    Arena *arena = invocation->arena;
+    size_t kept = 0;
+    for (size_t index = 0; index < release->objects.count; index++) {
+        Object *object = release->objects.items[index];
+        if (object->id.namespace.length) {
+            value_set_text(arena, value_ensure_map(arena, object->value, "metadata"), "namespace",
+                           object->id.namespace);
+        }
+        if (!object->hook || !(flag_on(invocation, "no-hooks") ||
+                               (flag_on(invocation, "skip-tests") && hook_is_only_test(object->hook)))) {
+            release->objects.items[kept++] = object;
+        }
+    }
+    release->objects.count = kept;
+    release->format = RELEASE_MANIFESTS;
 }
 
 static Value *as_list(Arena *arena, const Releases *releases) {
@@ -51,6 +72,9 @@ static ExitStatus run(const Invocation *invocation) {
         return cli_fail(&error);
     }
     for (size_t index = 0; index < releases.count; index++) {
+        if (platform_owner(releases.items[index]).length) {
+            place_objects(invocation, releases.items[index]);
+        }
         // A chart's text holds both copies; elsewhere one would be left out.
         if (releases.items[index]->format != RELEASE_CHART || style.format == REPORT_JSON) {
             rules_find(TEXT("duplicate-object"))
@@ -88,7 +112,7 @@ const Command render_command = {
                 "refit render manifests/ -o json",
     .least_arguments = 1,
     .most_arguments = 1,
-    .groups = {&offline_flags, &mirror_flags, &chart_flags, &chart_print_flags, &kots_flags, &bundle_flags,
-               &output_flags},
+    .groups = {&offline_flags, &mirror_flags, &chart_flags, &chart_print_flags, &platform_flags, &kots_flags,
+               &bundle_flags, &output_flags},
     .run = run,
 };

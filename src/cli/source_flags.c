@@ -2,6 +2,7 @@
 
 #include "cli/chart_flags.h"
 #include "cli/image_flags.h"
+#include "source/platform/platform.h"
 
 const FlagGroup offline_flags = {
     "Release",
@@ -21,6 +22,35 @@ const FlagGroup bundle_flags = {
     },
 };
 
+const FlagGroup platform_flags = {
+    "Platforms",
+    (const Flag[]){
+        {"with", 0, "COMPONENT", "turn a component on; later runs remember it"},
+        {"without", 0, "COMPONENT", "turn an optional component off, and remove it; likewise"},
+        {0},
+    },
+};
+
+static Texts flag_names(const Invocation *invocation, const char *flag) {
+    Texts lists = flag_texts(invocation, flag);
+    Text rest = text_join(invocation->arena, &lists, TEXT(","));
+    Texts names = {0};
+    for (Text name; text_next(&rest, ',', &name);) {
+        VECTOR_PUSH(invocation->arena, &names, text_trim(name));
+    }
+    return names;
+}
+
+PlatformOptions *cli_platform_options(const Invocation *invocation) {
+    PlatformOptions *options = ARENA_NEW(invocation->arena, PlatformOptions);
+    *options = (PlatformOptions){.with = flag_names(invocation, "with"),
+                                 .without = flag_names(invocation, "without"),
+                                 .placeholders =
+                                     text_among(text_of(invocation->command->name), "images pack update"),
+                                 .only = flag_names(invocation, "only")};
+    return options;
+}
+
 bool cli_source_request(const Invocation *invocation, Text path, SourceRequest *request, Error *error) {
     ChartOptions *chart = ARENA_NEW(invocation->arena, ChartOptions);
     *request = (SourceRequest){.path = path,
@@ -28,6 +58,7 @@ bool cli_source_request(const Invocation *invocation, Text path, SourceRequest *
                                .namespace = text_or(flag_text(invocation, "namespace"), TEXT("default")),
                                .chart = chart,
                                .kots = cli_kots_options(invocation),
+                               .platform = cli_platform_options(invocation),
                                .watched = flag_text(invocation, "watch-namespace"),
                                .kube_version = flag_text(invocation, "kube-version")};
     return cli_mirrors(invocation, &request->mirrors, error) &&

@@ -48,6 +48,38 @@ static Plan *watch(Arena *arena, const Status *status, Outcome *outcome, Error *
     }
 }
 
+static Text readiness(Arena *arena, const Value *member) {
+    return text_format(arena, "%" PRId64 "/%" PRId64, value_integer_at(member, "ready", 0),
+                       value_integer_at(member, "objects", 0));
+}
+
+static Text age(Arena *arena, const Value *member, Milliseconds now) {
+    return duration_format(arena, now - time_parse(value_text_at(member, "updated")));
+}
+
+static void print_components(Buffer *output, ReportStyle style, const Value *components, Milliseconds now) {
+    Arena *arena = output->arena;
+    ReportRows rows = {0};
+    const Text none = TEXT("-");
+    const Text heading[] = {TEXT("COMPONENT"), TEXT("NAMESPACE"), TEXT("WANTED"), TEXT("RUNNING"),
+                            TEXT("STATE"),     TEXT("READY"),     TEXT("AGE")};
+    report_add_row(arena, &rows, heading, COUNT_OF(heading));
+    for (size_t index = 0; index < value_length(components); index++) {
+        const Value *component = components->items[index];
+        bool exists = value_at(component, "updated") != NULL;
+        const Text cells[] = {value_text_at(component, "name"),
+                              value_text_at(component, "namespace"),
+                              text_or(value_text_at(component, "wanted"), none),
+                              text_or(value_text_at(component, "running"), none),
+                              value_text_at(component, "state"),
+                              exists ? readiness(arena, component) : none,
+                              exists ? age(arena, component, now) : none};
+        report_add_row(arena, &rows, cells, COUNT_OF(cells));
+    }
+    report_table(output, style, &rows);
+    buffer_add_byte(output, '\n');
+}
+
 static void print_members(Buffer *output, ReportStyle style, const Value *members, Milliseconds now) {
     Arena *arena = output->arena;
     ReportRows rows = {0};
@@ -56,13 +88,9 @@ static void print_members(Buffer *output, ReportStyle style, const Value *member
     report_add_row(arena, &rows, heading, COUNT_OF(heading));
     for (size_t index = 0; index < value_length(members); index++) {
         const Value *member = members->items[index];
-        const Text cells[] = {value_text_at(member, "name"),
-                              value_text_at(member, "namespace"),
-                              value_text_at(member, "chart"),
-                              value_text_at(member, "status"),
-                              text_format(arena, "%" PRId64 "/%" PRId64, value_integer_at(member, "ready", 0),
-                                          value_integer_at(member, "objects", 0)),
-                              duration_format(arena, now - time_parse(value_text_at(member, "updated")))};
+        const Text cells[] = {value_text_at(member, "name"),  value_text_at(member, "namespace"),
+                              value_text_at(member, "chart"), value_text_at(member, "status"),
+                              readiness(arena, member),       age(arena, member, now)};
         report_add_row(arena, &rows, cells, COUNT_OF(cells));
     }
     report_table(output, style, &rows);
@@ -99,9 +127,8 @@ static Text summarize(Arena *arena, const Value *standing, Milliseconds now) {
     }
     return text_format(arena, "Revision %" PRId64 " of %.*s is %.*s (%s old); %zu of %zu objects are ready.",
                        value_integer_at(release, "revision", 0), TEXT_ARG(value_text_at(release, "name")),
-                       TEXT_ARG(value_text_at(release, "status")),
-                       duration_format(arena, now - time_parse(value_text_at(release, "updated"))).data,
-                       ready, value_length(objects));
+                       TEXT_ARG(value_text_at(release, "status")), age(arena, release, now).data, ready,
+                       value_length(objects));
 }
 
 static ExitStatus run(const Invocation *invocation) {
@@ -127,7 +154,9 @@ static ExitStatus run(const Invocation *invocation) {
     Milliseconds now = api_time(plan->api);
     Buffer output = {.arena = arena};
     style.redactor = plan->redactor;
-    if (style.format == REPORT_TEXT && value_at(standing, "releases")) {
+    if (style.format == REPORT_TEXT && value_at(standing, "components")) {
+        print_components(&output, style, value_at(standing, "components"), now);
+    } else if (style.format == REPORT_TEXT && value_at(standing, "releases")) {
         print_members(&output, style, value_at(standing, "releases"), now);
     }
     if (style.format == REPORT_TEXT) {

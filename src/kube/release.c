@@ -143,8 +143,12 @@ static void index_definitions(Release *release) {
     }
 }
 
-static bool is_namespaced(const Release *release, const Discovery *discovery, ObjectId id) {
+static bool is_namespaced(const Release *release, const Releases *graph, const Discovery *discovery,
+                          ObjectId id) {
     const Object *definition = release_find_definition(release, id.group, id.kind);
+    for (size_t index = 0; !definition && !api_group_is_built_in(id.group) && index < graph->count; index++) {
+        definition = release_find_definition(graph->items[index], id.group, id.kind);
+    }
     if (definition) {
         return !text_is(value_text_at(definition->value, "spec.scope"), "Cluster");
     }
@@ -170,19 +174,43 @@ static bool index_object(Release *release, Object *object) {
     return false;
 }
 
-void release_resolve(Release *release, const Discovery *discovery) {
+static void index_objects(Release *release, const Releases *graph, const Discovery *discovery) {
     release->index = (Table){.arena = release->arena};
-    index_definitions(release);
     size_t kept = 0;
     for (size_t index = 0; index < release->objects.count; index++) {
         Object *object = release->objects.items[index];
         Text namespace = text_or(value_text_at(object->value, "metadata.namespace"), release->namespace);
-        object->id.namespace = is_namespaced(release, discovery, object->id) ? namespace : TEXT("");
+        object->id.namespace = is_namespaced(release, graph, discovery, object->id) ? namespace : TEXT("");
         if (index_object(release, object)) {
             release->objects.items[kept++] = object;
         }
     }
     release->objects.count = kept;
+}
+
+void releases_resolve(const Releases *graph, const Discovery *discovery) {
+    for (size_t index = 0; index < graph->count; index++) {
+        index_definitions(graph->items[index]);
+    }
+    for (size_t index = 0; index < graph->count; index++) {
+        index_objects(graph->items[index], graph, discovery);
+    }
+}
+
+void release_resolve(Release *release, const Discovery *discovery) {
+    releases_resolve(&(Releases){&release, 1, 1}, discovery);
+}
+
+Text release_key(Arena *arena, Text namespace, Text name) {
+    return text_format(arena, "%.*s/%.*s", TEXT_ARG(namespace), TEXT_ARG(name));
+}
+
+bool release_is_named(const Release *release, Text name) {
+    Text namespace;
+    Text own;
+    return text_cut(name, TEXT("/"), &namespace, &own)
+               ? text_equal(namespace, release->namespace) && text_equal(own, release->name)
+               : text_equal(name, release->name);
 }
 
 Object *release_find(const Release *release, ObjectId id) {

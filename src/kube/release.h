@@ -38,7 +38,7 @@ typedef struct Release {
     // Reading stopped at a fault, so objects are missing, and nothing may be concluded from their absence.
     bool incomplete;
 
-    Texts needs; // names of releases in the same graph that must be healthy first
+    Texts needs; // releases in the same graph that must be healthy first, by name or by release_key
 
     // Choices that outlast one run, such as mirrors: a map that is kept beside the record. May be NULL.
     Value *remembered;
@@ -67,9 +67,17 @@ typedef VECTOR(Release *) Releases;
 // NULL where it is not among them, or `releases` is NULL.
 Release *releases_find(const Releases *releases, Text name, Text namespace, ReleaseFormat format);
 
+// "namespace/name".
+Text release_key(Arena *arena, Text namespace, Text name);
+
+// Whether a name or a release_key stands for the release.
+bool release_is_named(const Release *release, Text name);
+
 // A field of `config` by which a release that is no chart speaks to the rest of refit; NULL is allowed.
 //   leads      true for a head whose objects are written first: its members start then, and since each side
 //              may need the other, nothing waits for one of its objects unless that asks for it
+//   followers  where such a head is itself a member: the release_key of each release that it leads
+//   platform   see kube/platform.h
 //   awaited    identities of objects outside the graph that must be ready before it is done
 //   sensitive  strings to hide like the values of Secrets
 //   support    SupportBundle and Redactor documents of troubleshoot.sh
@@ -91,6 +99,9 @@ void release_add_file(Release *release, const SourceFile *file, Findings *findin
 // Gives each namespaced object a namespace, takes it from each cluster-scoped one, and builds the index.
 // Scopes come from the release's CRDs, then `discovery` (may be NULL), then the built-in kinds.
 void release_resolve(Release *release, const Discovery *discovery);
+
+// The same for a graph, in which the CRDs of each release count for all.
+void releases_resolve(const Releases *graph, const Discovery *discovery);
 
 // The CustomResourceDefinition of this kind in the release, or NULL. The release may be NULL.
 const Object *release_find_definition(const Release *release, Text group, Text kind);

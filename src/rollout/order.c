@@ -170,6 +170,16 @@ static void prepare_part(Part *part) {
     }
 }
 
+static bool is_led_by(const Part *part, const Part *other) {
+    if (part == other || !release_leads(other->release)) {
+        return false;
+    }
+    SCRATCH(scratch);
+    return other == plan_head(part->plan) ||
+           value_has_text(release_wish(other->release, "followers"),
+                          release_key(scratch, part->release->namespace, part->release->name));
+}
+
 // The head's record is the lock on the whole, so it begins first and ends last.
 static void order_part(Part *part, Step *head_begun, Step *all_done) {
     Plan *plan = part->plan;
@@ -179,8 +189,10 @@ static void order_part(Part *part, Step *head_begun, Step *all_done) {
     for (size_t index = 0; index < part->after.count; index++) {
         steps_link(steps, part->after.items[index]->end, turn, BOND_NEED);
     }
-    if (part != plan_head(plan) && release_leads(plan_head(plan)->release)) {
-        steps_link(steps, plan_head(plan)->written, turn, BOND_NEED);
+    for (size_t index = 0; index < plan->parts.count; index++) {
+        if (is_led_by(part, plan->parts.items[index])) {
+            steps_link(steps, plan->parts.items[index]->written, turn, BOND_NEED);
+        }
     }
     link_to_own_namespace(part, turn);
     steps_link(steps, own_record ? add_call(part, turn, revision_begin) : turn, part->start, BOND_NEED);

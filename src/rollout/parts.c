@@ -1,6 +1,8 @@
 // Chooses the releases of a plan: what each was, what it becomes, and which go first.
 #include "rollout/stages.h"
 
+#include "kube/platform.h"
+
 #include <inttypes.h>
 
 static Object *copy_object(Arena *arena, const Object *object) {
@@ -73,6 +75,9 @@ static Part *add_part(Plan *plan, Operation operation, Release *release, History
     }
     VECTOR_PUSH(arena, &plan->parts, part);
     VECTOR_PUSH(arena, &plan->graph, part->release);
+    if (!installs) {
+        VECTOR_PUSH(arena, &plan->deployed, history->previous);
+    }
     return part;
 }
 
@@ -97,6 +102,11 @@ static History *member_history(Plan *plan, const RecordMember *member, Error *er
     return histories_get(plan->histories, member->name, member->namespace, member->format, error);
 }
 
+static bool belongs_elsewhere(const History *member, const History *head) {
+    Text owner = platform_owner(member->previous);
+    return owner.length && !release_is_named(head->previous, owner);
+}
+
 // Uninstalls the members of the head's standing revisions that have no part yet.
 static bool add_leaving_members(Plan *plan, const History *head, Error *error) {
     for (size_t count = head->standing.count; count; count--) {
@@ -108,7 +118,7 @@ static bool add_leaving_members(Plan *plan, const History *head, Error *error) {
             if (!history) {
                 return false;
             }
-            if (!history->standing.count || find_member(plan, member)) {
+            if (!history->standing.count || find_member(plan, member) || belongs_elsewhere(history, head)) {
                 continue;
             }
             Part *part = add_part(plan, OPERATION_UNINSTALL, NULL, history, error);
@@ -125,6 +135,21 @@ static bool leaves(const Part *part) {
     return part->operation == OPERATION_UNINSTALL;
 }
 
+static bool needs(const Part *part, const Part *other) {
+    for (size_t index = 0; index < part->release->needs.count; index++) {
+        if (release_is_named(other->release, part->release->needs.items[index])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// What a rollback brings back has to be there before those that need it.
+static bool comes_after_backwards(const Part *part, const Part *other) {
+    return (needs(other, part) && part->history->standing.count) ||
+           (needs(part, other) && !other->history->standing.count);
+}
+
 // Forwards, what is needed goes first, then the head, and what leaves goes last. Backwards it is the reverse.
 static bool comes_after(const Plan *plan, const Part *part, const Part *other, bool backwards) {
     const Part *head = plan_head(plan);
@@ -137,8 +162,10 @@ static bool comes_after(const Plan *plan, const Part *part, const Part *other, b
     if (part == head || other == head) {
         return !release_leads(head->release) && (part == head) != (backwards || leaves(head));
     }
-    return backwards || leaves(part) ? texts_contain(&other->release->needs, part->release->name)
-                                     : texts_contain(&part->release->needs, other->release->name);
+    if (leaves(part)) {
+        return needs(other, part);
+    }
+    return backwards ? comes_after_backwards(part, other) : needs(part, other);
 }
 
 static bool complete(Plan *plan, bool backwards, Error *error) {

@@ -59,6 +59,7 @@ static void state_facts(Part *part) {
                           .old_release = part->old_release,
                           .new_release = part->release,
                           .graph = &plan->graph,
+                          .old_graph = &plan->deployed,
                           .kube_minor = plan->discovery->minor,
                           .schemas = plan->schemas,
                           .cluster = plan->cluster,
@@ -104,6 +105,7 @@ static void run_rules(Plan *plan) {
         const Facts *facts = &plan->parts.items[index]->facts;
         if (facts->operation == OPERATION_STATUS) {
             rules_find(TEXT("drift"))->check(facts, &plan->findings);
+            rules_find(TEXT("version-skew"))->check(facts, &plan->findings);
             rules_find(TEXT("release-locked"))->check(facts, &plan->findings);
         } else {
             rules_check(facts, &plan->findings);

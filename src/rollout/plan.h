@@ -72,6 +72,7 @@ struct Plan {
 
     Parts parts; // the one that the user named is last
     Releases graph;
+    Releases deployed; // what runs now of those
     Snapshot *cluster;
     Reader *reader;
     Schemas *schemas;

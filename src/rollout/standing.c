@@ -1,5 +1,6 @@
 #include "rollout/standing.h"
 
+#include "kube/platform.h"
 #include "rollout/diagnose.h"
 
 #include <inttypes.h>
@@ -77,6 +78,51 @@ static Value *release_value(Arena *arena, const Part *part) {
     return value;
 }
 
+static const char *component_state(const Value *component, const Part *part, Text running) {
+    if (!value_true_at(component, "enabled")) {
+        return "off";
+    }
+    if (!part) {
+        return "missing";
+    }
+    const Record *last = history_last(part->history);
+    if (!text_is(last->status, "deployed")) {
+        return record_is_pending(last) ? "pending" : "failed";
+    }
+    if (!text_equal(running, value_text_at(component, "version"))) {
+        return "skewed";
+    }
+    return count_settled(part) < part->tasks.count ? "unready" : "ready";
+}
+
+static Value *component_value(Arena *arena, const Plan *plan, Member component) {
+    const Release *release = platform_release(&plan->graph, component.value);
+    const Part *part = NULL;
+    for (size_t index = 0; index < plan->parts.count; index++) {
+        part = plan->parts.items[index]->release == release ? plan->parts.items[index] : part;
+    }
+    Text running = platform_version(platform_release(&plan->deployed, component.value), "version");
+    Value *value = part ? release_value(arena, part) : value_new_map(arena);
+    value_set_text(arena, value, "name", component.key);
+    value_set_text(arena, value, "release", value_text_at(component.value, "release"));
+    value_set_text(arena, value, "namespace", value_text_at(component.value, "namespace"));
+    value_set_text(arena, value, "wanted", value_text_at(component.value, "version"));
+    value_set_text(arena, value, "running", running);
+    value_set_text(arena, value, "state", text_of(component_state(component.value, part, running)));
+    return value;
+}
+
+static void add_components(Arena *arena, const Plan *plan, Value *result) {
+    const Value *components = platform_components(plan_head(plan)->release);
+    Value *list = value_new_list(arena);
+    for (size_t index = 0; index < value_member_count(components); index++) {
+        value_push(arena, list, component_value(arena, plan, components->members[index]));
+    }
+    if (components) {
+        value_set(arena, result, "components", list);
+    }
+}
+
 Value *standing_value(Arena *arena, const Plan *plan) {
     Value *result = value_new_map(arena);
     Value *members = value_new_list(arena);
@@ -88,6 +134,7 @@ Value *standing_value(Arena *arena, const Plan *plan) {
     if (members->count) {
         value_set(arena, result, "releases", members);
     }
+    add_components(arena, plan, result);
     for (size_t index = 0; index < plan->changes.count; index++) {
         const Task *task = (const Task *)plan->changes.items[index];
         Health health = health_now(arena, plan, task);

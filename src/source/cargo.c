@@ -5,9 +5,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 
-#include <limits.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 Cargo *cargo_new(Arena *arena) {
     Cargo *cargo = ARENA_NEW(arena, Cargo);
@@ -21,21 +19,6 @@ bool cargo_is_packing(const Cargo *cargo) {
 
 bool cargo_is_at_site(const Cargo *cargo) {
     return cargo && cargo->folder.length;
-}
-
-// Links are not resolved: they are carried as copies, in the places where the source looks for them.
-static Text absolute(Arena *arena, Text path) {
-    char here[PATH_MAX];
-    Text rest = path_join(arena, text_of(getcwd(here, sizeof here)), path);
-    Texts parts = {0};
-    for (Text part; text_next(&rest, '/', &part);) {
-        if (text_is(part, "..")) {
-            parts.count -= parts.count > 0;
-        } else if (part.length && !text_is(part, ".")) {
-            VECTOR_PUSH(arena, &parts, part);
-        }
-    }
-    return text_format(arena, "/%s", text_join(arena, &parts, TEXT("/")).data);
 }
 
 void cargo_withhold(Cargo *cargo, Text path) {
@@ -73,12 +56,13 @@ static void keep(Table *table, Text name, Text content) {
     table_put(table, name, kept);
 }
 
+// Links are carried as copies, in the places where the source looks for them.
 void cargo_add_file(Cargo *cargo, Text path, Text content) {
     if (!cargo_is_packing(cargo)) {
         return;
     }
     if (!holds_settings(cargo, path, content)) {
-        keep(&cargo->files, absolute(cargo->arena, path), content);
+        keep(&cargo->files, path_absolute(cargo->arena, path), content);
     } else if (!texts_contain(&cargo->withheld, path)) {
         VECTOR_PUSH(cargo->arena, &cargo->withheld, text_copy(cargo->arena, path));
     }
@@ -130,7 +114,7 @@ bool cargo_add_unpacked(Cargo *cargo, Text address, Text folder, Error *error) {
     }
     for (size_t index = 0; unpacked && index < unpacked->files.count; index++) {
         TableEntry file = unpacked->files.entries[index];
-        Text below = text_from(file.key, absolute(scratch, folder).length + 1);
+        Text below = text_from(file.key, path_absolute(scratch, folder).length + 1);
         keep(&cargo->fetched, path_join(cargo->arena, unpacked_name(scratch, address), below),
              *(Text *)file.value);
     }
@@ -176,7 +160,7 @@ static bool holds(const Table *files, Text entry) {
 
 bool cargo_write(const Cargo *cargo, Text path, Text *archive, Text *entry, Error *error) {
     Arena *arena = cargo->arena;
-    Text local = absolute(arena, path);
+    Text local = path_absolute(arena, path);
     Text root = common_folder(&cargo->files, local);
     if (holds(&cargo->files, local)) {
         *entry = path_join(arena, TEXT("source"), text_from(local, root.length));

@@ -69,9 +69,11 @@ bool source_load_revision(Arena *arena, const SourceRequest *request, Text revis
 bool source_load_earlier(Arena *arena, const SourceRequest *request, Text from, Releases *releases,
                          Findings *findings, Error *error) {
     SourceRequest earlier = *request;
-    earlier.path = from;
+    earlier.is_earlier = true;
     Text revision = text_without_prefix(from, TEXT("git:"));
-    return revision.length < from.length
-               ? source_load_revision(arena, request, revision, releases, findings, error)
-               : source_load(arena, &earlier, releases, findings, error);
+    if (revision.length < from.length) {
+        return source_load_revision(arena, &earlier, revision, releases, findings, error);
+    }
+    earlier.path = from;
+    return source_load(arena, &earlier, releases, findings, error);
 }

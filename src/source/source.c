@@ -7,35 +7,73 @@
 #include "source/mirrors.h"
 #include "source/olm/olm.h"
 #include "source/pack/pack.h"
+#include "source/platform/platform.h"
 
 // The first that recognises a source reads it. Any file could be a manifest, so they come last.
-static const SourceKind *const kinds[] = {&pack_source, &olm_source, &kots_source, &helm_source,
-                                          &manifests_source};
+static const SourceKind *const kinds[] = {&pack_source, &platform_source, &olm_source,
+                                          &kots_source, &helm_source,     &manifests_source};
 
-bool source_load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
-                 Error *error) {
-    SourceRequest own = *request;
-    own.path = cargo_stand_in(arena, request->cargo, request->path);
-    request = &own;
-    const SourceKind *kind = NULL;
-    for (size_t index = 0; index < COUNT_OF(kinds) && !kind; index++) {
-        kind = kinds[index]->recognises(request) ? kinds[index] : NULL;
+const SourceKind *source_kind(const SourceRequest *request) {
+    for (size_t index = 0; index < COUNT_OF(kinds); index++) {
+        if (kinds[index]->recognises(request)) {
+            return kinds[index];
+        }
     }
-    if (!kind) {
-        return error_set(error, "%.*s: no such file or folder", TEXT_ARG(request->path));
-    }
+    return NULL;
+}
+
+bool source_load_as(const SourceKind *kind, Arena *arena, const SourceRequest *request, Releases *releases,
+                    Findings *findings, Error *error) {
     size_t first = releases->count;
     if (!kind->load(arena, request, releases, findings, error) ||
         (!kind->carries_itself && !cargo_add_path(request->cargo, request->path, error))) {
         return false;
     }
+    Releases graph = {releases->items + first, releases->count - first};
+    for (size_t index = 0; index < graph.count; index++) {
+        graph.items[index]->source = text_or(graph.items[index]->source, request->path);
+    }
+    releases_resolve(&graph, request->discovery);
+    return true;
+}
+
+bool source_load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
+                 Error *error) {
+    SourceRequest own = *request;
+    own.path = cargo_stand_in(arena, request->cargo, request->path);
+    const SourceKind *kind = source_kind(&own);
+    if (!kind) {
+        return error_set(error, "%.*s: no such file or folder", TEXT_ARG(own.path));
+    }
+    const PlatformOptions *choices = request->is_earlier ? NULL : request->platform;
+    if (choices && (choices->with.count || choices->without.count) && kind != &platform_source &&
+        kind != &pack_source) {
+        return error_set(error, "%.*s is not a platform, so it has no component to turn on or off",
+                         TEXT_ARG(own.path));
+    }
+    size_t first = releases->count;
+    if (!source_load_as(kind, arena, &own, releases, findings, error)) {
+        return false;
+    }
     for (size_t index = first; index < releases->count; index++) {
-        Release *release = releases->items[index];
-        release->source = text_or(release->source, request->path);
-        release_resolve(release, request->discovery);
-        source_apply_mirrors(request, release);
+        source_apply_mirrors(&own, releases->items[index]);
     }
     return true;
+}
+
+bool source_find_previous(SourceRequest *request, ReleaseFormat format, Error *error) {
+    request->previous = releases_find(request->previous_graph, request->name, request->namespace, format);
+    request->revision = request->previous ? 2 : 1;
+    if (!request->histories) {
+        return true;
+    }
+    const History *history =
+        histories_get(request->histories, request->name, request->namespace, format, error);
+    if (history) {
+        request->previous = history->previous;
+        request->revision = history_last(history) ? history_last(history)->revision + 1 : 1;
+    }
+    return history != NULL;
 }
 
 bool source_refuse_chart_flags(const SourceRequest *request, Error *error) {

@@ -43,15 +43,19 @@ static void add_kind(Arena *arena, Table *set, Text api_version, Text kind) {
     table_add(set, text_format(arena, "%.*s/%.*s", TEXT_ARG(api_version), TEXT_ARG(kind)));
 }
 
-static void add_served(Arena *arena, Table *set, const Discovery *discovery, const Objects *definitions) {
+static void add_served(Arena *arena, Table *set, const Discovery *discovery) {
     for (size_t index = 0; index < discovery->api_versions.count; index++) {
         table_add(set, discovery->api_versions.items[index]);
     }
     for (size_t index = 0; index < discovery->kinds.count; index++) {
         add_kind(arena, set, discovery->kinds.items[index]->api_version, discovery->kinds.items[index]->kind);
     }
-    for (size_t index = 0; index < definitions->count; index++) {
-        const Value *definition = definitions->items[index]->value;
+}
+
+static void add_defined(Arena *arena, Table *set, const Objects *objects) {
+    for (size_t index = 0; index < objects->count; index++) {
+        const Value *definition =
+            object_is(objects->items[index], KIND_DEFINITION) ? objects->items[index]->value : NULL;
         const Value *versions = value_at(definition, "spec.versions");
         for (size_t position = 0; position < value_length(versions); position++) {
             if (value_true_at(versions->items[position], "served")) {
@@ -67,13 +71,16 @@ static Texts api_versions(Arena *arena, const SourceRequest *request, const Obje
     Table set = {.arena = arena};
     if (request->discovery || !request->chart->print_only) {
         add_served(arena, &set,
-                   request->discovery ? request->discovery : api_built_in_discovery(arena, minor),
-                   definitions);
+                   request->discovery ? request->discovery : api_built_in_discovery(arena, minor));
+        add_defined(arena, &set, definitions);
     } else {
         Text rest = text_of(HELM_API_VERSIONS);
         for (Text word; text_next(&rest, ' ', &word);) {
             table_add(&set, word);
         }
+    }
+    for (size_t index = 0; request->needed && index < request->needed->count; index++) {
+        add_defined(arena, &set, &request->needed->items[index]->objects);
     }
     Texts versions = {0};
     for (size_t index = 0; index < set.count; index++) {

@@ -125,7 +125,11 @@ Chart *chart_from_folder(Arena *arena, Text folder, bool print_only, size_t *bud
 }
 
 Chart *chart_from_archive(Arena *arena, Text origin, Text bytes, size_t *budget, Error *error) {
-    return unpack(&(Loader){arena, budget, error}, origin, bytes, 0);
+    Chart *chart = unpack(&(Loader){arena, budget, error}, origin, bytes, 0);
+    if (chart) {
+        chart->archive = bytes;
+    }
+    return chart;
 }
 
 static Value *files_to_record(Arena *arena, const ChartFiles *files) {

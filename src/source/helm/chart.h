@@ -31,6 +31,7 @@ typedef struct Chart {
     ChartFiles templates;
     ChartFiles files; // what .Files shows
     VECTOR(struct Chart *) subcharts;
+    Text archive; // that it was unpacked from; empty for a folder and for a subchart
 } Chart;
 
 // `budget` is what is left of LIMIT_CHART_BYTES. An error that has a location is a fault in the chart; any

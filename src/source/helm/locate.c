@@ -1,6 +1,7 @@
 #include "source/helm/locate.h"
 
 #include "base/file.h"
+#include "source/helm/cache.h"
 #include "source/helm/carry.h"
 #include "source/helm/download.h"
 #include "source/helm/metadata.h"
@@ -37,8 +38,12 @@ static Chart *from_url(Arena *arena, const ChartOptions *options, Text url, size
     Text address = download_describe(arena, url);
     if (cargo_is_at_site(options->cargo)
             ? !cargo_find_fetched(arena, options->cargo, address, &download.content, error)
-            : !download_run(arena, &download, error)) {
+            : !cache_find(arena, options, options->digest, &download.content) &&
+                  !download_run(arena, &download, error)) {
         return NULL;
+    }
+    if (options->digest.length) {
+        cache_store(options, address, download.content);
     }
     cargo_add_fetched(options->cargo, address, download.content);
     return chart_from_archive(arena, address, download.content, budget, error);
@@ -46,7 +51,8 @@ static Chart *from_url(Arena *arena, const ChartOptions *options, Text url, size
 
 static Chart *from_reference(Arena *arena, const ChartOptions *options, Text path, size_t *budget,
                              Error *error) {
-    RemoteChart wanted = {options->repository, path, text_trim(options->version), options->access};
+    RemoteChart wanted = {options->repository, path, text_trim(options->version), options->access,
+                          .digest = options->digest};
     if (!wanted.version.length && options->devel) {
         wanted.version = TEXT(">0.0.0-0");
     }

@@ -1,6 +1,9 @@
 #include "source/helm/lookup.h"
 
 #include "base/codec.h"
+#include "source/helm/coalesce.h"
+
+#include <pthread.h>
 
 enum {
     HTTP_NOT_FOUND = 404
@@ -75,6 +78,15 @@ static Value *ask_cluster(Lookups *lookups, Text version, ObjectId id, Error *er
     return response.value;
 }
 
+// The charts of a platform are rendered side by side, and an Api belongs to one thread at a time.
+static Value *ask_in_turn(Lookups *lookups, Text version, ObjectId id, Error *error) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    Value *answer = ask_cluster(lookups, version, id, error);
+    pthread_mutex_unlock(&turn);
+    return answer;
+}
+
 const Value *lookup_find(Lookups *lookups, Text api_version, Text kind, Text namespace, Text name,
                          Error *error) {
     Arena *arena = lookups->answers.arena;
@@ -87,9 +99,13 @@ const Value *lookup_find(Lookups *lookups, Text api_version, Text kind, Text nam
         return answer;
     }
     if (request->api) {
-        answer = ask_cluster(lookups, api_version_version(api_version), id, error);
+        answer = ask_in_turn(lookups, api_version_version(api_version), id, error);
     } else {
         answer = request->previous ? find_in_release(arena, request->previous, id) : value_new_map(arena);
+    }
+    for (size_t index = 0; answer && name.length && request->needed && index < request->needed->count;
+         index++) {
+        answer = coalesce_overlay(arena, answer, find_in_release(arena, request->needed->items[index], id));
     }
     lookups->failed = lookups->failed || !answer;
     table_put(&lookups->answers, text_copy(arena, key), answer);

@@ -39,6 +39,7 @@ struct ChartOptions {
     struct Chart *loaded; // for sources that contain charts: stands for what the path names
 
     Text version; // a constraint
+    Text digest;  // SHA-256 that the archive is expected to have, so that a cached one will do
     bool devel;
     Text repository; // --repo
     RepositoryAccess access;

@@ -70,7 +70,8 @@ Chart *remote_load(Arena *arena, const ChartOptions *options, RemoteChart wanted
     Text address = address_of(arena, &wanted, wanted.version);
     if (cargo_is_at_site(options->cargo)
             ? !cargo_find_fetched(arena, options->cargo, address, &pull.archive, error)
-            : !repository_complete(arena, options, &pull.wanted, error) || !fetch(&pull, error)) {
+            : !cache_find(arena, options, wanted.digest, &pull.archive) &&
+                  (!repository_complete(arena, options, &pull.wanted, error) || !fetch(&pull, error))) {
         return NULL;
     }
     cargo_add_fetched(options->cargo, address, pull.archive);

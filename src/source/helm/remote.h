@@ -10,6 +10,7 @@ typedef struct RemoteChart {
     Text version; // a constraint; empty means the newest release
     RepositoryAccess access;
     bool locked; // by a lock file, so a copy that was fetched before is as good as the server's
+    Text digest; // as in ChartOptions
 } RemoteChart;
 
 // One attempt, which repository.h or oci.h carries out.

@@ -164,22 +164,6 @@ static Chart *find_chart(Application *application, const Value *document) {
     return chart;
 }
 
-static bool find_previous(const Application *application, SourceRequest *request, Error *error) {
-    request->previous =
-        releases_find(request->previous_graph, request->name, request->namespace, RELEASE_CHART);
-    request->revision = request->previous ? 2 : 1;
-    if (!application->request->histories) {
-        return true;
-    }
-    const History *history =
-        histories_get(request->histories, request->name, request->namespace, RELEASE_CHART, error);
-    if (history) {
-        request->previous = history->previous;
-        request->revision = history_last(history) ? history_last(history)->revision + 1 : 1;
-    }
-    return history != NULL;
-}
-
 static void drop_hooks(Objects *objects) {
     size_t kept = 0;
     for (size_t index = 0; index < objects->count; index++) {
@@ -216,7 +200,7 @@ static bool load_chart(Application *application, const Value *document, Chart *c
         kots_fault(application, "syntax", document, "%s", error->message);
         return true;
     }
-    if (!find_previous(application, &request, error) ||
+    if (!source_find_previous(&request, RELEASE_CHART, error) ||
         !helm_source.load(application->arena, &request, releases, application->findings, error)) {
         return error_wrap(error, "the chart %.*s", TEXT_ARG(request.name));
     }

@@ -46,7 +46,7 @@ static bool refuse_unknown_key(const Visit *visit, const Value *rule, Text key) 
         VECTOR_PUSH(scratch, &known, properties->members[index].key);
     }
     Text nearest = texts_nearest(&known, key);
-    return visit_fail(visit, rule, key, "is not a setting of this chart%s%.*s%s",
+    return visit_fail(visit, rule, key, "is not a known setting%s%.*s%s",
                       nearest.length ? " (did you mean " : "", TEXT_ARG(nearest), nearest.length ? "?)" : "");
 }
 
