@@ -38,3 +38,8 @@ find_helm() {
   done
   return 1
 }
+
+# Its folder stays off PATH, because it has a Helm of its own.
+find_helmfile() {
+  PATH=$PATH:$LAB_TOOLS/helmfile/bin type -P helmfile
+}

@@ -1,5 +1,5 @@
 // A pack: one tar file, laid out as an OCI image layout, with a release and its images.
-// docs/airgap.md describes the format. store/pack_write.h makes one, and store/pack_push.h loads its images.
+// docs/air-gap.md describes the format. store/pack_write.h makes one, and store/pack_push.h loads its images.
 #pragma once
 
 #include "base/archive.h"

@@ -139,9 +139,9 @@ def layer(files):
     return gzip.compress(archive.getvalue())
 
 
-def push_files(name, *layers, labels=None):
-    """Pushes an image of these files, the lowest layer first, to the test cluster's registry."""
-    base = f"http://localhost:5000/v2/{name}"
+def push_files(name, *layers, labels=None, host="localhost:5000", tag="1"):
+    """Pushes an image of these files, the lowest layer first, to the test cluster's registry or another."""
+    base = f"http://{host}/v2/{name}"
 
     def send(url, method, body, media_type):
         request = urllib.request.Request(url, body, {"Content-Type": media_type}, method=method)
@@ -160,5 +160,5 @@ def push_files(name, *layers, labels=None):
         "config": upload("config.v1+json", json.dumps({"config": {"Labels": labels or {}}}).encode()),
         "layers": [upload("layer.v1.tar+gzip", layer(files)) for files in layers],
     }
-    send(f"{base}/manifests/1", "PUT", json.dumps(manifest).encode(), manifest["mediaType"])
-    return f"localhost:5000/{name}:1"
+    send(f"{base}/manifests/{tag}", "PUT", json.dumps(manifest).encode(), manifest["mediaType"])
+    return f"{host}/{name}:{tag}"

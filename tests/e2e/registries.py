@@ -245,3 +245,15 @@ def closed_host():
     with socket.socket() as holder:
         holder.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{holder.getsockname()[1]}"
+
+
+def members(path):
+    with tarfile.open(path) as tar:
+        return {member.name: tar.extractfile(member).read() for member in tar}
+
+
+def source_files(path):
+    files = members(path)
+    release = json.loads(files["blobs/sha256/" + json.loads(files["index.json"])["manifests"][-1]["digest"][7:]])
+    with tarfile.open(fileobj=io.BytesIO(files["blobs/sha256/" + release["layers"][0]["digest"][7:]])) as tar:
+        return {member.name: tar.extractfile(member).read() for member in tar}

@@ -11,7 +11,7 @@ import pytest
 from builders import annotated, deployment, job
 from charts import archive, chart, config_map
 from harness import PATIENCE, ROOT, to_yaml
-from registries import DOCKER, OCI, Gate, Registry, digest_of, layer, skopeo
+from registries import DOCKER, OCI, Gate, Registry, digest_of, layer, members, skopeo, source_files
 from scenario import on_terminal
 
 
@@ -39,20 +39,8 @@ def pack(refit, write, tmp_path):
     return run
 
 
-def members(path):
-    with tarfile.open(path) as tar:
-        return {member.name: tar.extractfile(member).read() for member in tar}
-
-
 def blob_name(content):
     return "blobs/" + digest_of(content).replace(":", "/")
-
-
-def source_files(path):
-    files = members(path)
-    release = json.loads(files["blobs/sha256/" + json.loads(files["index.json"])["manifests"][-1]["digest"][7:]])
-    with tarfile.open(fileobj=io.BytesIO(files["blobs/sha256/" + release["layers"][0]["digest"][7:]])) as tar:
-        return {member.name: tar.extractfile(member).read() for member in tar}
 
 
 def hook(name, image, events="pre-install,pre-upgrade,pre-rollback"):

@@ -1,57 +1,16 @@
 """Charts from HTTP repositories and OCI registries, both with a password."""
 
-import base64
-import hashlib
 import socket
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from charts import archive, chart, config_map
 from harness import eventually, to_yaml
+from repositories import AUTHORIZATION, TEMPLATES, Repository
 
 LOGIN = ["--username", "reader", "--password", "open-sesame"]
-AUTHORIZATION = "Basic " + base64.b64encode(b"reader:open-sesame").decode()
 VERSIONS = ["1.0.0", "1.2.0+build", "2.0.0-rc.1"]
-TEMPLATES = {"a.yaml": config_map("{{ .Chart.Name }}", version='"{{ .Chart.Version }}"')}
-
-
-class Repository(ThreadingHTTPServer):
-    def __init__(self, needs_login=True):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.needs_login = needs_login
-        self.url = f"http://127.0.0.1:{self.server_port}/charts"
-        self.files = {}
-        self.entries = []
-        self.requests = []
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def add(self, folder, version, url=None):
-        content = archive(chart(folder / version / "app", TEMPLATES, version=version))
-        name = f"app-{version}.tgz"
-        head = {"apiVersion": "v2", "name": "app", "version": version}
-        self.entries.append({**head, "urls": [url or name], "digest": hashlib.sha256(content).hexdigest()})
-        self.files[name] = content
-        self.files["index.yaml"] = to_yaml({"apiVersion": "v1", "entries": {"app": self.entries}}).encode()
-
-    def stop(self):
-        self.shutdown()
-        self.server_close()
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        name = self.path.removeprefix("/charts/")
-        self.server.requests.append((name, self.headers["Authorization"]))
-        refused = self.server.needs_login and self.headers["Authorization"] != AUTHORIZATION
-        self.send_response(401 if refused else 200 if name in self.server.files else 404)
-        self.end_headers()
-        self.wfile.write(b"" if refused else self.server.files.get(name, b""))
-
-    def log_message(self, *arguments):
-        pass
 
 
 @pytest.fixture
