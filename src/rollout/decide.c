@@ -84,7 +84,9 @@ static Text reason_to_keep(const Decider *decider, const Change *change) {
     if (change->action == ACTION_KEEP || change_keep_annotated(live)) {
         return TEXT("an annotation says to keep it");
     }
-    if (!marks_name_release(live, change->release)) {
+    bool is_spent_hook =
+        change->previous->role == ROLE_HOOK && object_annotation(live, "helm.sh/hook").length;
+    if (!is_spent_hook && !marks_name_release(live, change->release)) {
         return marks_owner(live).name.length ? TEXT("it belongs to another release by now")
                                              : TEXT("it does not have this release's marks");
     }

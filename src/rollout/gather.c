@@ -6,7 +6,12 @@
 #include "kube/hook.h"
 #include "kube/marks.h"
 #include "kube/meaning.h"
+#include "kube/platform.h"
 #include "kube/reference.h"
+
+#define RBAC ".rbac.authorization.k8s.io "
+#define HOOK_MEANS                                                                                           \
+    "Role" RBAC "RoleBinding" RBAC "ClusterRole" RBAC "ClusterRoleBinding" RBAC "Job.batch Pod ServiceAccount"
 
 enum {
     // Owners between a claim or a machine and the resource of the release that it comes from.
@@ -65,6 +70,30 @@ static void add_hooks(Part *part, const char *prefix) {
     }
 }
 
+static bool is_wanted_anywhere(const Plan *plan, ObjectId id) {
+    for (size_t index = 0; index < plan->graph.count; index++) {
+        if (release_find(plan->graph.items[index], id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Helm leaves hooks behind, but a component goes with what its hooks ran. What they made to last stays.
+static void add_spent_hooks(Part *part) {
+    const Release *old = part->old_release;
+    bool is_leaving = part->operation == OPERATION_UNINSTALL && platform_owner(old).length;
+    for (size_t index = 0; is_leaving && index < old->objects.count; index++) {
+        const Object *object = old->objects.items[index];
+        if (object->role == ROLE_HOOK && object_is(object, HOOK_MEANS) &&
+            !object_table_get(&part->index, object->id) &&
+            !texts_contain(&object->hook->events, TEXT("post-delete")) &&
+            !is_wanted_anywhere(part->plan, object->id)) {
+            add_task(part, &(Change){ACTION_DELETE, object->id, part->release, .previous = object}, TEXT(""));
+        }
+    }
+}
+
 static void add_tasks(Part *part) {
     Arena *arena = part->plan->arena;
     Text selector = marks_selector(arena, part->release);
@@ -78,6 +107,7 @@ static void add_tasks(Part *part) {
             add_task(part, change, selector);
         }
     }
+    add_spent_hooks(part);
     add_hooks(part, "post");
 }
 

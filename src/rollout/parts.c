@@ -83,9 +83,7 @@ static Part *add_part(Plan *plan, Operation operation, Release *release, History
 
 static Part *find_member(const Plan *plan, const RecordMember *member) {
     for (size_t index = 0; index < plan->parts.count; index++) {
-        const Release *release = plan->parts.items[index]->release;
-        if (text_equal(release->name, member->name) && text_equal(release->namespace, member->namespace) &&
-            release->format == member->format) {
+        if (record_member_is(member, plan->parts.items[index]->release)) {
             return plan->parts.items[index];
         }
     }
@@ -102,30 +100,73 @@ static History *member_history(Plan *plan, const RecordMember *member, Error *er
     return histories_get(plan->histories, member->name, member->namespace, member->format, error);
 }
 
+static Record *load_revision(History *history, int64_t revision, Error *error) {
+    Record *record = history_revision(history, revision);
+    if (!record) {
+        error_set(error, "the release %.*s has no revision %" PRId64 "; see refit history %.*s",
+                  TEXT_ARG(history->name), revision, TEXT_ARG(history->name));
+        return NULL;
+    }
+    return history_load(history, &(Records){&record, 1, 1}, error) ? record : NULL;
+}
+
+static Part *add_recorded(Plan *plan, Operation operation, History *history, const Record *record,
+                          Error *error) {
+    Release *release = record_release(plan->arena, record, plan->discovery, error);
+    Part *part = release ? add_part(plan, operation, release, history, error) : NULL;
+    if (part) {
+        part->restores = record->revision;
+        part->lenient |= record->format == RELEASE_CHART &&
+                         !text_is(value_text_at(record->payload, "apply_method"), "ssa");
+    }
+    return part;
+}
+
 static bool belongs_elsewhere(const History *member, const History *head) {
     Text owner = platform_owner(member->previous);
     return owner.length && !release_is_named(head->previous, owner);
 }
 
+// Undoing must not uninstall a release that was there before. It stays as it is if its history has moved on.
+static bool let_go(Plan *plan, History *history, const RecordMember *member, Error *error) {
+    if (!history_revision(history, member->adopted) || history_last(history)->revision == member->adopted) {
+        return true;
+    }
+    const Record *record = load_revision(history, member->adopted, error);
+    Part *part = record ? add_recorded(plan, OPERATION_ROLLBACK, history, record, error) : NULL;
+    if (part) {
+        part->is_let_go = true;
+        part->release->needs = member->needs;
+    }
+    return part != NULL;
+}
+
+static bool add_leaver(Plan *plan, const History *head, const RecordMember *member, bool undoes,
+                       Error *error) {
+    History *history = member_history(plan, member, error);
+    if (!history || !history->standing.count || find_member(plan, member) ||
+        belongs_elsewhere(history, head)) {
+        return history != NULL;
+    }
+    if (undoes && member->adopted) {
+        return let_go(plan, history, member, error);
+    }
+    Part *part = add_part(plan, OPERATION_UNINSTALL, NULL, history, error);
+    if (part) {
+        part->release->needs = member->needs;
+    }
+    return part != NULL;
+}
+
 // Uninstalls the members of the head's standing revisions that have no part yet.
-static bool add_leaving_members(Plan *plan, const History *head, Error *error) {
+static bool add_leaving_members(Plan *plan, const History *head, bool undoes, Error *error) {
     for (size_t count = head->standing.count; count; count--) {
         RecordMembers members = record_members(plan->arena, head->standing.items[count - 1]);
         prefetch_members(plan, &members);
         for (size_t index = 0; index < members.count; index++) {
-            const RecordMember *member = &members.items[index];
-            History *history = member_history(plan, member, error);
-            if (!history) {
+            if (!add_leaver(plan, head, &members.items[index], undoes, error)) {
                 return false;
             }
-            if (!history->standing.count || find_member(plan, member) || belongs_elsewhere(history, head)) {
-                continue;
-            }
-            Part *part = add_part(plan, OPERATION_UNINSTALL, NULL, history, error);
-            if (!part) {
-                return false;
-            }
-            part->release->needs = member->needs;
         }
     }
     return true;
@@ -220,34 +261,13 @@ bool plan_apply(Plan *plan, const Releases *graph, Error *error) {
             histories_get(plan->histories, release->name, release->namespace, release->format, error);
         bool is_head = index + 1 == graph->count;
         // A source that could not be read in full may lack members that it does not mean to remove.
-        if (!history || (is_head && !release->incomplete && !add_leaving_members(plan, history, error)) ||
+        if (!history ||
+            (is_head && !release->incomplete && !add_leaving_members(plan, history, false, error)) ||
             !add_part(plan, OPERATION_UPGRADE, release, history, error)) {
             return false;
         }
     }
     return complete(plan, false, error);
-}
-
-static Record *load_revision(History *history, int64_t revision, Error *error) {
-    Record *record = history_revision(history, revision);
-    if (!record) {
-        error_set(error, "the release %.*s has no revision %" PRId64 "; see refit history %.*s",
-                  TEXT_ARG(history->name), revision, TEXT_ARG(history->name));
-        return NULL;
-    }
-    return history_load(history, &(Records){&record, 1, 1}, error) ? record : NULL;
-}
-
-static Part *add_recorded(Plan *plan, Operation operation, History *history, const Record *record,
-                          Error *error) {
-    Release *release = record_release(plan->arena, record, plan->discovery, error);
-    Part *part = release ? add_part(plan, operation, release, history, error) : NULL;
-    if (part) {
-        part->restores = record->revision;
-        part->lenient |= record->format == RELEASE_CHART &&
-                         !text_is(value_text_at(record->payload, "apply_method"), "ssa");
-    }
-    return part;
 }
 
 // A rollback takes each member to the revision that the head's record names, and a status takes it as it is.
@@ -282,12 +302,13 @@ bool plan_rollback(Plan *plan, History *history, int64_t revision, Error *error)
     }
     const Record *record = load_revision(history, revision ? revision : good->revision, error);
     return record && add_recorded_members(plan, OPERATION_ROLLBACK, record, error) &&
-           add_leaving_members(plan, history, error) &&
+           add_leaving_members(plan, history, true, error) &&
            add_recorded(plan, OPERATION_ROLLBACK, history, record, error) && complete(plan, true, error);
 }
 
 bool plan_uninstall(Plan *plan, History *history, Error *error) {
-    return add_leaving_members(plan, history, error) &&
+    return add_leaving_members(plan, history, history->previous && history->previous->never_deployed,
+                               error) &&
            add_part(plan, OPERATION_UNINSTALL, NULL, history, error) && complete(plan, false, error);
 }
 

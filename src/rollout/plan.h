@@ -48,6 +48,7 @@ struct Part {
         *old_release; // all that earlier revisions may have left in the cluster; NULL where that is nothing
     Table uncertain;  // those of its objects that differ between these revisions
     int64_t restores; // the revision that a rollback returns to
+    bool is_let_go;   // it returns to what it was before it became a member, and is none afterwards
     Parts after;      // those that have to be done first
 
     Tasks tasks;

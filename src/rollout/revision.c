@@ -18,16 +18,32 @@ static bool changes_objects(const Part *part) {
     return false;
 }
 
+static int64_t adopted_revision(const Part *head, const Part *part) {
+    SCRATCH(scratch);
+    const Records *standing = &head->history->standing;
+    for (size_t index = 0; index < standing->count; index++) {
+        RecordMembers members = record_members(scratch, standing->items[index]);
+        for (size_t position = 0; position < members.count; position++) {
+            if (record_member_is(&members.items[position], part->release)) {
+                return members.items[position].adopted;
+            }
+        }
+    }
+    const History *history = part->history;
+    return history->previous && !history->previous->never_deployed ? history->current->revision : 0;
+}
+
 static void add_members(const Part *head, Record *record) {
     const Plan *plan = head->plan;
     for (size_t index = 0; index + 1 < plan->parts.count; index++) {
         const Part *part = plan->parts.items[index];
         const Release *release = part->release;
         const Record *own = part->record ? part->record : history_last(part->history);
-        if (part->operation != OPERATION_UNINSTALL || head->operation == OPERATION_UNINSTALL) {
+        if (!part->is_let_go &&
+            (part->operation != OPERATION_UNINSTALL || head->operation == OPERATION_UNINSTALL)) {
             record_add_member(plan->arena, record,
                               (RecordMember){release->name, release->namespace, release->format,
-                                             own->revision, release->needs});
+                                             own->revision, release->needs, adopted_revision(head, part)});
         }
     }
 }

@@ -128,10 +128,16 @@ RecordMembers record_members(Arena *arena, const Record *record) {
                                .namespace = value_text_at(entry, "namespace"),
                                .format = value_true_at(entry, "chart") ? RELEASE_CHART : RELEASE_MANIFESTS,
                                .revision = value_integer_at(entry, "revision", 0),
-                               .needs = value_texts(arena, value_at(entry, "needs"))};
+                               .needs = value_texts(arena, value_at(entry, "needs")),
+                               .adopted = value_integer_at(entry, "adopted", 0)};
         VECTOR_PUSH(arena, &members, member);
     }
     return members;
+}
+
+bool record_member_is(const RecordMember *member, const Release *release) {
+    return text_equal(release->name, member->name) && text_equal(release->namespace, member->namespace) &&
+           release->format == member->format;
 }
 
 void record_add_member(Arena *arena, Record *record, RecordMember member) {
@@ -141,6 +147,9 @@ void record_add_member(Arena *arena, Record *record, RecordMember member) {
     value_set(arena, entry, "chart", value_new_boolean(arena, member.format == RELEASE_CHART));
     value_set(arena, entry, "revision", value_new_integer(arena, member.revision));
     value_set(arena, entry, "needs", value_new_texts(arena, &member.needs));
+    if (member.adopted) {
+        value_set(arena, entry, "adopted", value_new_integer(arena, member.adopted));
+    }
     if (!value_at(record->payload, "members")) {
         value_set(arena, record->payload, "members", value_new_list(arena));
     }

@@ -69,9 +69,11 @@ typedef struct RecordMember {
     ReleaseFormat format;
     int64_t revision;
     Texts needs;
+    int64_t adopted; // the revision that it had before it became a member; 0 where it had none
 } RecordMember;
 
 typedef VECTOR(RecordMember) RecordMembers;
 
 RecordMembers record_members(Arena *arena, const Record *record);
+bool record_member_is(const RecordMember *member, const Release *release);
 void record_add_member(Arena *arena, Record *record, RecordMember member);

@@ -192,6 +192,24 @@ def test_helms_releases_are_taken_on_and_skew_shows_in_status(refit, helm4, api,
     assert standing(refit)["web"] == ("1.0.0", "1.0.0", "ready")
 
 
+def test_undoing_never_uninstalls_what_was_there_before(refit, helm4, api, platform, apply):
+    def versions():
+        return {item["metadata"]["name"]: item["data"]["version"] for item in api.list("configmaps")}
+
+    for name in ("db", "web"):
+        helm4("install", name, platform.folder / platform.chart(name, "0.9.0"))
+    chain(platform, "1.0.0", deployment("db"))
+    assert apply("--timeout=3s", "--rollback-on-failure", code=1).json["rollback"]["succeeded"]
+    assert versions() == {"db": "0.9.0", "web": "0.9.0"}
+    platform.save({"base": {}})
+    apply()
+    chain(platform, "1.1.0")
+    apply()
+    refit("rollback", "platform")
+    refit("uninstall", "platform")
+    assert versions() == {"db": "0.9.0", "web": "0.9.0"}
+
+
 def test_a_release_belongs_to_one_platform(refit, api, platform, apply):
     platform.save({"web": {}})
     apply()

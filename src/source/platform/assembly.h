@@ -65,11 +65,11 @@ bool components_arrange(Assembly *assembly);
 // choices.c: decides which are on, and which mirrors are in force.
 bool choices_make(Assembly *assembly);
 
-// site.c: applies --set, and sees to the settings that the site has to supply.
-bool site_settle_values(Assembly *assembly);
-
 // pins.c: chooses each component's version, and fetches it.
 bool pins_locate(Assembly *assembly);
+
+// site.c: applies --set, and sees to the settings that the site has to supply.
+bool site_settle_values(Assembly *assembly);
 
 // members.c: turns the components that are on into releases.
 bool members_load(Assembly *assembly);

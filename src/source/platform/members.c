@@ -34,7 +34,6 @@ void members_prepare(const Assembly *assembly, Component *component) {
     memset(options->settings, 0, sizeof(options->settings));
     options->any_given = false;
     options->value_files = (Texts){0};
-    options->values = component->values;
     options->carry_over = CARRY_NOTHING;
     options->include_crds = !options->skip_crds;
     SourceRequest *request = &component->request;
@@ -144,6 +143,7 @@ static bool load(const Assembly *assembly, Component *component) {
     Releases *needed = ARENA_NEW(arena, Releases);
     add_needed(arena, component, &(Table){.arena = arena}, needed);
     component->request.needed = needed;
+    component->options.values = component->values;
     check_fields(assembly, component);
     if (component->faulty) {
         return true;

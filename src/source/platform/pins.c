@@ -66,14 +66,22 @@ static void ask_for_update(const Assembly *assembly, Finding *finding) {
                     TEXT_ARG(text_shell_word(finding->arena, assembly->file)));
 }
 
+static const char *version_field(const Component *component) {
+    return value_at(component->fields, "version") ? "version" : "channel";
+}
+
 static void report_unpinned(const Assembly *assembly, Component *component) {
     Text asked = asked_version(component);
-    ask_for_update(assembly,
-                   component_fault(component, "version-skew",
-                                   value_at(component->fields, "version") ? "version" : "channel",
-                                   "%.*s follows %s%.*s, and the lock file pins no version there",
-                                   TEXT_ARG(component->name),
-                                   asked.length ? "the channel " : "its newest version", TEXT_ARG(asked)));
+    Finding *finding =
+        asked.length
+            ? component_fault(component, "version-skew", version_field(component),
+                              "%.*s follows the channel %.*s, and the lock file pins no version in it",
+                              TEXT_ARG(component->name), TEXT_ARG(asked))
+            : component_fault(
+                  component, "version-skew", "source",
+                  "the source of %.*s is no file or folder, and the lock file pins no version of it on a server",
+                  TEXT_ARG(component->name));
+    ask_for_update(assembly, finding);
 }
 
 void pins_check_version(const Assembly *assembly, Component *component, Text version) {
@@ -86,8 +94,7 @@ void pins_check_version(const Assembly *assembly, Component *component, Text ver
         component->faulty |=
             !text_equal(version, value_text_at(value_get(assembly->pins, component->name), "version"));
     } else if (!fits(version, asked)) {
-        component_fault(component, "version-skew",
-                        value_at(component->fields, "version") ? "version" : "channel",
+        component_fault(component, "version-skew", version_field(component),
                         "the source of %.*s has %s%.*s, which does not meet %.*s", TEXT_ARG(component->name),
                         version.length ? "the version " : "no version", TEXT_ARG(version), TEXT_ARG(asked));
     } else if (asked.length && !is_exact(asked) && !text_equal(version, asked) && !pin &&
@@ -110,16 +117,17 @@ static bool names_one_version(Text source) {
 // the server instead of Helm's copy of its index.
 static void split(const Assembly *assembly, const Component *component, Wish *wish) {
     if (!wish->repository.length && !names_one_version(wish->source) && !oci_is_reference(wish->source) &&
-        (download_is_url(wish->source) || moves(assembly, component))) {
+        (download_is_url(wish->source) || moves(assembly, component) ||
+         file_kind(wish->source) != FILE_MISSING)) {
         wish->repository = path_folder(wish->source);
         wish->source = path_name(wish->source);
     }
 }
 
-static bool locate_as_chart(const Assembly *assembly, Component *component, Wish wish, bool is_remote) {
+static bool locate_as_chart(const Assembly *assembly, Component *component, Wish wish, bool on_server) {
     Arena *arena = component->arena;
     ChartOptions *options = &component->options;
-    if (is_remote) {
+    if (on_server) {
         split(assembly, component, &wish);
         options->repository = wish.repository;
         options->version = names_one_version(wish.source) ? TEXT("") : wish.version;
@@ -221,18 +229,27 @@ static Wish read_wish(const Assembly *assembly, Component *component) {
     return wish;
 }
 
+// What is not beside the file is on a server, unless it looks like a path that is mistyped.
+static bool is_remote(const Component *component, Wish wish) {
+    Text first;
+    Text rest;
+    if (wish.repository.length || text_contains(wish.source, TEXT("://"))) {
+        return true;
+    }
+    return text_cut(wish.source, TEXT("/"), &first, &rest) &&
+           file_kind(component->request.path) == FILE_MISSING &&
+           !text_among(path_extension(rest), ".yaml .yml .json .tgz") && first.length &&
+           !text_starts_with(first, TEXT("."));
+}
+
 static bool is_image(Text source) {
     return bundle_is_image(source) ||
-           (!text_contains(source, TEXT("://")) && !text_starts_with(source, TEXT(".")) &&
-            text_contains(path_folder(source), TEXT("/")) && image_starts_with_host(source));
+           (!text_contains(source, TEXT("://")) && image_starts_with_host(source) &&
+            text_contains(path_folder(source), TEXT("/")));
 }
 
 static bool locate_remote(const Assembly *assembly, Component *component, Wish wish) {
     bool is_chart = wish.repository.length || !is_image(wish.source);
-    if (is_chart && !wish.repository.length && !locate_is_chart(&component->options, wish.source)) {
-        return error_set(&component->error, "%.*s: no such file or folder",
-                         TEXT_ARG(component->request.path));
-    }
     if (!moves(assembly, component) && !wish.digest.length && !names_one_version(wish.source) &&
         !is_exact(wish.version)) {
         report_unpinned(assembly, component);
@@ -251,10 +268,19 @@ static bool locate(const Assembly *assembly, Component *component) {
     }
     request->path =
         definition_beside(component->arena, value_text_at(component->fields, "folder"), wish.source);
-    if (wish.repository.length || file_kind(request->path) == FILE_MISSING) {
+    if (is_remote(component, wish)) {
         return locate_remote(assembly, component, wish);
     }
+    if (file_kind(request->path) == FILE_MISSING) {
+        return error_set(&component->error, "%.*s: no such file or folder", TEXT_ARG(request->path));
+    }
     component->kind = source_kind(request);
+    // Only loading it would tell the version.
+    if (!component->enabled && component->kind != &helm_source) {
+        note(component, "version",
+             text_or(value_text_at(component->fields, "version"),
+                     value_text_at(value_get(assembly->pins, component->name), "version")));
+    }
     if (component->kind == &platform_source || component->kind == &pack_source) {
         finding_set_fix(component_fault(component, "schema", "source",
                                         "%.*s is a %s, which cannot be a component", TEXT_ARG(request->path),

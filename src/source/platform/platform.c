@@ -174,7 +174,7 @@ static bool assemble(Assembly *assembly, Releases *releases) {
             return true;
         }
     }
-    if (!site_settle_values(assembly) || !pins_locate(assembly) || !members_load(assembly)) {
+    if (!pins_locate(assembly) || !site_settle_values(assembly) || !members_load(assembly)) {
         return false;
     }
     add_members(assembly, releases);

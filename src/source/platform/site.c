@@ -121,12 +121,17 @@ bool site_override(Assembly *assembly) {
     }
     drop_strangers(assembly, site, !assembly->request->is_earlier);
     assembly->definition = overlay(arena, assembly->definition, site);
-    // A KOTS release keeps what these files said.
+    // A KOTS release keeps what its files said, and the next run may be in another folder.
     site = value_copy(arena, site);
     const Value *components = value_at(site, "components");
     for (size_t index = 0; index < value_member_count(components); index++) {
-        value_remove(components->members[index].value, TEXT("configValues"));
-        value_remove(components->members[index].value, TEXT("license"));
+        Value *component = components->members[index].value;
+        value_remove(component, TEXT("configValues"));
+        value_remove(component, TEXT("license"));
+        if (value_at(component, "folder")) {
+            value_set_text(arena, component, "folder",
+                           path_absolute(arena, value_text_at(component, "folder")));
+        }
     }
     keep(assembly, "site", site);
     return true;
@@ -217,6 +222,11 @@ static void require(Assembly *assembly, Component *component, const Value *setti
     }
     if (!assembly->options->placeholders && !assembly->request->is_earlier) {
         report_missing(assembly, component, setting);
+    }
+    const Chart *chart = component->options.loaded;
+    if (chart && !value_at(setting, "example") &&
+        !value_is_empty(value_at(chart->values, text_string(arena, path)))) {
+        return;
     }
     Text key = path_last_key(path);
     Text above = text_without_suffix(text_without_suffix(path, key), TEXT("."));
