@@ -35,7 +35,9 @@ def write_platform(folder: Path) -> dict[str, Command]:
     names = [f"part-{index}" for index in range(COMPONENTS)]
     for name in names:
         write_chart(folder / name)
-    shared = [{"values": ["values.yaml"], "needs": needs(index)} for index in range(COMPONENTS)]
+    shared: list[dict[str, object]] = [
+        {"values": ["values.yaml"], "needs": needs(index)} for index in range(COMPONENTS)
+    ]
     components = {name: {"source": name, **own} for name, own in zip(names, shared, strict=True)}
     releases = [
         {"name": name, "chart": f"./{name}", "namespace": "helmfile", **own}
