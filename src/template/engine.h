@@ -41,7 +41,6 @@ struct TemplateSet {
     Table constraints; // on versions
     Table reads;
     VECTOR(const SourceFile *) files;
-    size_t parse_count;
 
     // Templates and functions write on top of one stack of text, and what is finished is moved to the arena.
     Buffer output;
@@ -59,7 +58,7 @@ struct TemplateSet {
     size_t slow_calls;
     size_t unrepeatable_calls;
     size_t memory_start;
-    size_t memory_elsewhere; // held by libraries
+    size_t memory_elsewhere; // held by libraries, or in the arenas of other threads
     uintptr_t stack_start;
 };
 
@@ -67,6 +66,9 @@ struct TemplateSet {
 extern Value engine_printed;
 
 extern const TemplateFunction go_builtins[];
+
+// load.c. What the text defines stays with it.
+ParsedText *engine_parse_text(TemplateSet *set, const SourceFile *file, Error *error);
 
 // set.c. Whatever returns false has failed at `set->node`.
 const Definition *engine_find(const TemplateSet *set, Text name);

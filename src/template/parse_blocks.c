@@ -50,7 +50,7 @@ bool parser_enter(Parser *parser) {
 
 // Checked often, since a small text can make a large tree.
 static bool has_room(Parser *parser) {
-    return engine_memory(parser->set) + arena_size(parser->scratch) <= TEMPLATE_LIMIT_MEMORY_BYTES;
+    return arena_size(parser->arena) + arena_size(parser->scratch) <= parser->most_memory;
 }
 
 Node *parser_node(Parser *parser, NodeKind kind, Text text) {
@@ -132,7 +132,8 @@ static Node *parse_branch(Parser *parser, NodeKind kind, const char *keyword) {
     return node;
 }
 
-static bool is_blank(const Node *body) {
+bool syntax_is_blank(const Definition *definition) {
+    const Node *body = definition->body;
     while (body && body->kind == NODE_TEXT && !unicode_trim(node_text(body)).length) {
         body = body->next;
     }
@@ -141,10 +142,10 @@ static bool is_blank(const Node *body) {
 
 static bool define(Parser *parser, Definition *definition, const char *position) {
     const Definition *earlier = table_get(parser->definitions, definition->name);
-    if (is_blank(definition->body) && (earlier || engine_find(parser->set, definition->name))) {
+    if (earlier && syntax_is_blank(definition)) {
         return true;
     }
-    if (earlier && earlier->parse == definition->parse && !is_blank(earlier->body)) {
+    if (earlier && !syntax_is_blank(earlier)) {
         return parser_fail(parser, position, "multiple definition of template \"%.*s\"",
                            TEXT_ARG(definition->name));
     }
@@ -164,7 +165,7 @@ static Ending parse_definition(Parser *parser, Text name, Definition **result) {
     Node *body = NULL;
     Ending ending = parse_list(parser, &body);
     *result = ARENA_NEW(parser->arena, Definition);
-    **result = (Definition){name, body, parser->slot_count, parser->file, parser->set->parse_count};
+    **result = (Definition){name, body, parser->slot_count, parser->file};
     parser->variables = outer.variables;
     parser->newest = outer.newest;
     parser->slot_count = outer.slot_count;
@@ -287,15 +288,23 @@ static Ending parse_list(Parser *parser, Node **list) {
     return ending;
 }
 
-const Definition *syntax_parse(TemplateSet *set, Text name, const SourceFile *file, Table *definitions,
-                               Error *error) {
+ParsedText *syntax_parse(Arena *arena, const TemplateSet *set, Text name, const SourceFile *file, size_t room,
+                         Error *error) {
     SCRATCH(scratch);
     const char *start = text_data(file->content);
     Lexer lexer = {start, start + file->content.length, set->options.left_delimiter,
                    set->options.right_delimiter};
-    Parser parser = {set, set->arena, scratch, file, definitions, error, lexer};
+    ParsedText *parsed = ARENA_NEW(arena, ParsedText);
+    parsed->definitions.arena = arena;
+    Parser parser = {set,
+                     arena,
+                     scratch,
+                     file,
+                     &parsed->definitions,
+                     error,
+                     lexer,
+                     .most_memory = arena_size(arena) + room};
     Definition *definition = NULL;
-    set->parse_count++;
     Ending ending = parse_definition(&parser, name, &definition);
     if (parser.out_of_room) {
         return parser_fail(&parser, start, "templates need more than %zu MiB of memory",
@@ -305,5 +314,6 @@ const Definition *syntax_parse(TemplateSet *set, Text name, const SourceFile *fi
         return parser_fail(&parser, parser.token.text.data, "unexpected %s",
                            ending == ENDING_END ? "end" : "else");
     }
-    return ending == ENDING_FILE && (!name.length || define(&parser, definition, start)) ? definition : NULL;
+    parsed->main = definition;
+    return ending == ENDING_FILE && (!name.length || define(&parser, definition, start)) ? parsed : NULL;
 }

@@ -18,7 +18,7 @@ typedef struct Variable {
 } Variable;
 
 typedef struct Parser {
-    TemplateSet *set;
+    const TemplateSet *set;
     Arena *arena;
     Arena *scratch;
     const SourceFile *file;
@@ -33,7 +33,8 @@ typedef struct Parser {
     size_t depth;
     bool in_range;
     size_t node_count;
-    bool out_of_room; // the text was cut short because its tree grew too large
+    size_t most_memory; // of both arenas together
+    bool out_of_room;   // the text was cut short because its tree grew too large
 } Parser;
 
 static inline void parser_advance(Parser *parser) {

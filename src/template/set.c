@@ -2,11 +2,6 @@
 
 #include "template/types.h"
 
-typedef struct ParsedText {
-    const Definition *main;
-    Table definitions;
-} ParsedText;
-
 typedef struct Read {
     const Value *node;
     TemplateRead read;
@@ -40,11 +35,6 @@ TemplateSet *template_set_new(Arena *arena, const TemplateOptions *options) {
         add_functions(set, *table);
     }
     return set;
-}
-
-bool template_parse(TemplateSet *set, Text name, const SourceFile *file, Error *error) {
-    VECTOR_PUSH(set->arena, &set->files, file);
-    return syntax_parse(set, name, file, &set->definitions, error) != NULL;
 }
 
 const Definition *engine_find(const TemplateSet *set, Text name) {
@@ -218,10 +208,8 @@ static const ParsedText *parse_text(TemplateCall *call, Text text) {
     }
     Error error;
     const SourceFile *file = source_file_new(set->arena, TEXT(""), text);
-    parsed = ARENA_NEW(set->arena, ParsedText);
-    parsed->definitions.arena = set->arena;
-    parsed->main = syntax_parse(set, TEXT(""), file, &parsed->definitions, &error);
-    if (!parsed->main) {
+    parsed = engine_parse_text(set, file, &error);
+    if (!parsed) {
         template_fail(call, "%s, in line %u of a string run as a template", error.message,
                       error.location.line);
         return NULL;

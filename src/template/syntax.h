@@ -69,12 +69,18 @@ typedef struct Definition {
     const Node *body;
     size_t slot_count;      // slot 0 is $
     const SourceFile *file; // has no path if a template made the text
-    size_t parse;           // the same for all that one text defines
 } Definition;
 
-// Adds what the file defines to `definitions`, and returns what stands outside of that, named `name`.
-const Definition *syntax_parse(TemplateSet *set, Text name, const SourceFile *file, Table *definitions,
-                               Error *error);
+typedef struct ParsedText {
+    const Definition *main; // what stands outside of the definitions
+    Table definitions;      // with `main`, if that has a name
+} ParsedText;
+
+// Changes nothing in the set, so several may run at once. The tree may take `room` bytes. NULL on an error.
+ParsedText *syntax_parse(Arena *arena, const TemplateSet *set, Text name, const SourceFile *file, size_t room,
+                         Error *error);
+
+bool syntax_is_blank(const Definition *definition);
 
 // The line and column of a position in a file.
 Location syntax_location(const SourceFile *file, const char *position);

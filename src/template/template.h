@@ -30,6 +30,15 @@ TemplateSet *template_set_new(Arena *arena, const TemplateOptions *options);
 // unless it is blank. The set borrows the file.
 bool template_parse(TemplateSet *set, Text name, const SourceFile *file, Error *error);
 
+typedef struct TemplateSource {
+    Text name;
+    const SourceFile *file;
+    const Error *error; // is set where it does not parse
+} TemplateSource;
+
+// The same for each in turn, but parsed on several processors.
+void template_parse_all(TemplateSet *set, TemplateSource *sources, size_t count);
+
 typedef struct TemplateOutput {
     Text text;
     const TemplateTrace *trace;

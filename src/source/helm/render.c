@@ -130,12 +130,18 @@ static void drop_shadowed_jobs(Engine *engine) {
     engine->jobs.count = kept;
 }
 
-static void parse_job(Engine *engine, const Job *job) {
-    Error error;
-    if (!template_parse(engine->set, job->name, job->file, &error)) {
-        Complaint complaint = {.message = text_copy(engine->arena, text_of(error.message)),
-                               .location = error.location};
-        VECTOR_PUSH(engine->arena, &engine->state.rendering->complaints, complaint);
+static void parse_jobs(Engine *engine) {
+    TemplateSource *sources = arena_allocate(engine->arena, engine->jobs.count, sizeof(TemplateSource));
+    for (size_t index = 0; index < engine->jobs.count; index++) {
+        sources[index] = (TemplateSource){engine->jobs.items[index].name, engine->jobs.items[index].file};
+    }
+    template_parse_all(engine->set, sources, engine->jobs.count);
+    for (size_t index = 0; index < engine->jobs.count; index++) {
+        const Error *error = sources[index].error;
+        if (error) {
+            Complaint complaint = {.message = text_of(error->message), .location = error->location};
+            VECTOR_PUSH(engine->arena, &engine->state.rendering->complaints, complaint);
+        }
     }
 }
 
@@ -208,9 +214,7 @@ Rendering render_chart(Arena *arena, const Renderer *renderer, const Chart *char
     add_chart(&engine, chart, values, NULL);
     VECTOR_SORT(&engine.jobs, compare_jobs);
     drop_shadowed_jobs(&engine);
-    for (size_t index = 0; index < engine.jobs.count; index++) {
-        parse_job(&engine, &engine.jobs.items[index]);
-    }
+    parse_jobs(&engine);
     bool going = !rendering.complaints.count;
     for (size_t index = 0; going && index < engine.jobs.count; index++) {
         going = is_partial(engine.jobs.items[index].name) || run_job(&engine, &engine.jobs.items[index]);
