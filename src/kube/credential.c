@@ -9,11 +9,30 @@
 
 #define LONGEST_NAME 64
 
+// A variable's name has words, and the telling one need not be the last: JWT_KEY, DB_PASSWORD_READER.
+static bool is_credential_variable(Text name) {
+    size_t last = text_find_last(name, TEXT("_"));
+    if (last == TEXT_NOT_FOUND || !isupper((unsigned char)name.data[name.length - 1])) {
+        return false;
+    }
+    Text ending = text_from(name, last + 1);
+    Text stem = text_slice(name, 0, last);
+    Text qualifier = text_from(stem, text_find_last(stem, TEXT("_")) + 1);
+    if (text_among(ending, "KEY SALT")) {
+        return !text_among(qualifier,
+                           "PUBLIC PUB LABEL ANNOTATION TOPOLOGY PARTITION CACHE SORT PRIMARY TAINT");
+    }
+    return text_among(qualifier, "PASSWORD PASSWD SECRET TOKEN") &&
+           !text_among(ending, "FILE PATH DIR NAME NAMESPACE URL URI ENDPOINT TTL LENGTH POLICY TYPE ENABLED "
+                               "REQUIRED EXPIRY TIMEOUT AUDIENCE ISSUER HEADER");
+}
+
 bool credential_is_named(Text name) {
     static const char *const endings[] = {
-        "password",   "passwd",     "passphrase",  "pwd",     "secret",        "token",        "apikey",
-        "accesskey",  "privatekey", "secretkey",   "authkey", "accountkey",    "masterkey",    "signingkey",
-        "licensekey", "credential", "credentials", "keydata", "encryptionkey", "secretkeybase"};
+        "password",   "passwd",     "passphrase",  "pwd",     "secret",        "token",         "apikey",
+        "accesskey",  "privatekey", "secretkey",   "authkey", "accountkey",    "masterkey",     "signingkey",
+        "licensekey", "credential", "credentials", "keydata", "encryptionkey", "secretkeybase", "sharedkey",
+        "sshkey",     "clientkey",  "appkey",      "cookie"};
     char letters[LONGEST_NAME];
     Text word = {letters, 0};
     name = text_from(name, name.length > LONGEST_NAME ? name.length - LONGEST_NAME : 0);
@@ -26,7 +45,7 @@ bool credential_is_named(Text name) {
         text_among(word, "pwd oldpwd bypass")) {
         return false;
     }
-    bool named = text_is(word, "auth") ||
+    bool named = text_is(word, "auth") || is_credential_variable(name) ||
                  (text_ends_with(word, TEXT("pass")) && !text_ends_with(word, TEXT("proxypass")));
     for (size_t index = 0; !named && index < COUNT_OF(endings); index++) {
         named = text_ends_with(word, text_of(endings[index]));
@@ -44,10 +63,16 @@ static const char *const shapes =
     "|\\beyJ[\\w-]{8,}\\.[\\w-]{8,}\\.[\\w-]*"
     "|\\b(?:AKIA|ASIA)[0-9A-Z]{16}\\b"
     "|\\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|sk-|npm_|hvs\\.|AIza)[\\w-]{20,}"
-    "|hooks\\.slack\\.com/services/([\\w/]+)";
+    "|hooks\\.slack\\.com/services/([\\w/]+)"
+    "|://([\\w-]{20,})@"
+    "|(?i:<\\w*(?:password|secret|token|apikey)>)([^<\\s]+)</"
+    "|(?:\\b(?:requirepass|masterauth)|(?i:identified by|with password))\\s+['\"]?([^\\s'\"$]+)"
+    "|\\s(?:-u|--user) +['\"]?[\\w.@-]*[a-zA-Z][\\w.@-]*:([^\\s'\"$]+)"
+    // In base64: a private key, and gzip, in which nothing can be seen. Helm may keep its records so.
+    "|\\b(?:LS0tLS1CRUdJTiB(?:[SFP]|QUklW)|H4sI)[\\w+/]{16,}=*";
 
 enum {
-    SHAPE_GROUPS = 6
+    SHAPE_GROUPS = 10
 };
 
 static Arena *shapes_arena;
@@ -103,8 +128,19 @@ static bool is_prose(Text value, Text rest) {
             return false;
         }
     }
-    return text_starts_with(rest, TEXT(" ")) ||
+    return (text_starts_with(rest, TEXT(" ")) &&
+            !text_starts_with(text_trim(text_slice(rest, 0, LONGEST_NAME)), TEXT("#"))) ||
            text_among(value, "required missing empty unset invalid expired unauthorized forbidden");
+}
+
+// The first line of a YAML block, which for a credential is mostly all of it.
+static Text block_after(Text text, size_t end) {
+    Text rest = text_from(text, end + is_one_of(text, end, "\r"));
+    if (!text_starts_with(rest, TEXT("\n "))) {
+        return TEXT("");
+    }
+    rest = text_from(rest, 1);
+    return text_trim(text_slice(rest, 0, text_find(rest, TEXT("\n"))));
 }
 
 static Text value_after(Text text, size_t separator) {
@@ -122,10 +158,15 @@ static Text value_after(Text text, size_t separator) {
         end += is_quoted && !is_escaped && text.data[end] == '\\' ? 2 : 1;
     }
     Text value = text_slice(text, start, end - (is_escaped && end > start && is_one_of(text, end, "\"")));
-    bool is_no_value = text_among(text_without_suffix(value, TEXT(",")),
-                                  "true false null nil none None <nil> <none> | |- >-") ||
-                       text_starts_with(value, TEXT("$(")) || text_starts_with(value, TEXT("${")) ||
-                       (!is_quoted && is_one_of(value, 0, "{["));
+    bool is_folded =
+        text_ends_with(text_slice(text, 0, start), TEXT(" >")) && (!value.length || text_is(value, "-"));
+    if (!is_quoted && (is_folded || text_among(value, "| |-"))) {
+        return block_after(text, end);
+    }
+    bool is_no_value =
+        text_among(text_without_suffix(value, TEXT(",")), "true false null nil none None <nil> <none>") ||
+        text_starts_with(value, TEXT("$(")) || text_starts_with(value, TEXT("${")) ||
+        (!is_quoted && is_one_of(value, 0, "{["));
     bool may_be_prose = !is_quoted && text.data[separator] == ':';
     return is_no_value || (may_be_prose && is_prose(value, text_from(text, end))) ? TEXT("") : value;
 }

@@ -95,6 +95,14 @@ void redactor_add(Redactor *redactor, Text secret) {
     Texts inner = credentials_find(scratch, secret);
     for (size_t index = 0; index < inner.count; index++) {
         add_forms(redactor, inner.items[index]);
+        // Docker keeps a login as USER:PASSWORD in base64.
+        Text login;
+        Text user;
+        Text password;
+        if (base64_decode(scratch, inner.items[index], &login) &&
+            text_cut(login, TEXT(":"), &user, &password)) {
+            add_forms(redactor, password);
+        }
     }
     // A key reaches a log one line at a time.
     Text line;
@@ -218,13 +226,35 @@ void redact_finding(const Redactor *redactor, Finding *finding) {
     }
 }
 
-static bool is_credential(const Value *map, Member member) {
-    Text name = text_is(member.key, "value") ? value_text_at(map, "name") : member.key;
-    const Value *value = member.value;
+static bool is_credential_name(Text name) {
+    return credential_is_named(name) || text_equal_fold(name, TEXT("authorization"));
+}
+
+static bool is_credential_value(const Value *value) {
     bool is_scalar =
         value_text(value).length || value_is(value, VALUE_INTEGER) || value_is(value, VALUE_FLOAT);
-    return is_scalar && credential_is_named(name) && !text_starts_with(value_text(value), TEXT("$(")) &&
+    return is_scalar && !text_starts_with(value_text(value), TEXT("$(")) &&
            !text_among(value_text(value), "true false");
+}
+
+static bool is_credential(const Value *map, Member member) {
+    Text name = text_is(member.key, "value") ? value_text_at(map, "name") : member.key;
+    return is_credential_value(member.value) && is_credential_name(name);
+}
+
+// As in `password: {value: ...}` and `tokens: [...]`. `hidden` is the member's redacted copy.
+static void hide_wrapped(Arena *arena, Text key, Value *hidden) {
+    if (is_credential_value(value_at(hidden, "value")) && credential_is_named(key)) {
+        value_set_text(arena, hidden, "value", TEXT(REDACTED));
+    }
+    // Those are lists of the names of Secrets.
+    bool is_list = value_length(hidden) && !text_ends_with(key, TEXT("ecrets")) &&
+                   credential_is_named(text_without_suffix(key, TEXT("s")));
+    for (size_t index = 0; is_list && index < hidden->count; index++) {
+        if (is_credential_value(hidden->items[index])) {
+            hidden->items[index] = value_new_string(arena, TEXT(REDACTED));
+        }
+    }
 }
 
 // A short value such as "admin" would be hidden wherever that word stands; so would a path, or the name of
@@ -279,6 +309,7 @@ Value *redact_thoroughly(Arena *arena, const Redactor *redactor, const Value *va
         copy->members[index].value = is_credential(value, member)
                                          ? value_new_string(arena, TEXT(REDACTED))
                                          : redact_thoroughly(arena, redactor, member.value);
+        hide_wrapped(arena, member.key, copy->members[index].value);
     }
     return copy;
 }
