@@ -1,6 +1,27 @@
 #include "cli/command.h"
 
+#include <stdlib.h>
+
 typedef VECTOR(const Flag *) Flags;
+
+// A pipeline that sets these for Helm means the same cluster and namespace when it runs refit in Helm's
+// place.
+static const struct {
+    const char *flag;
+    const char *variable;
+    bool is_list;
+} variables[] = {
+    {"namespace", "HELM_NAMESPACE"},
+    {"context", "HELM_KUBECONTEXT"},
+    {"server", "HELM_KUBEAPISERVER"},
+    {"token", "HELM_KUBETOKEN"},
+    {"as", "HELM_KUBEASUSER"},
+    {"as-group", "HELM_KUBEASGROUPS", true},
+    {"certificate-authority", "HELM_KUBECAFILE"},
+    {"tls-server-name", "HELM_KUBETLS_SERVER_NAME"},
+    {"kube-insecure-skip-tls-verify", "HELM_KUBEINSECURE_SKIP_TLS_VERIFY"},
+    {"history-max", "HELM_MAX_HISTORY"},
+};
 
 static const Command *find_command(const Command *const *commands, size_t count, Text name) {
     for (size_t index = 0; index < count; index++) {
@@ -123,6 +144,18 @@ bool invocation_parse(Invocation *invocation, const Texts *words, Error *error) 
     return true;
 }
 
+static Texts texts_from_environment(const Invocation *invocation, const char *name) {
+    Texts values = {0};
+    for (size_t index = 0; index < COUNT_OF(variables); index++) {
+        Text rest =
+            text_of(strcmp(variables[index].flag, name) == 0 ? getenv(variables[index].variable) : NULL);
+        for (Text value; text_next(&rest, variables[index].is_list ? ',' : '\0', &value);) {
+            VECTOR_PUSH(invocation->arena, &values, value);
+        }
+    }
+    return values;
+}
+
 Texts flag_texts(const Invocation *invocation, const char *name) {
     Texts values = {0};
     for (size_t index = 0; index < invocation->flags.count; index++) {
@@ -130,7 +163,7 @@ Texts flag_texts(const Invocation *invocation, const char *name) {
             VECTOR_PUSH(invocation->arena, &values, invocation->flags.items[index].value);
         }
     }
-    return values;
+    return values.count ? values : texts_from_environment(invocation, name);
 }
 
 bool flag_given(const Invocation *invocation, const char *name) {

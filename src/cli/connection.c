@@ -2,6 +2,8 @@
 
 #include "net/api_discovery.h"
 
+#include <stdlib.h>
+
 const FlagGroup cluster_flags = {
     "Cluster",
     (const Flag[]){
@@ -30,6 +32,12 @@ const FlagGroup all_namespaces_flags = {
 };
 
 bool cli_connect(const Invocation *invocation, Connection *connection, Error *error) {
+    // A release that is kept elsewhere would look new, and be installed a second time.
+    Text driver = text_of(getenv("HELM_DRIVER"));
+    if (driver.length && !text_among(driver, "secret secrets")) {
+        return error_set(error, "HELM_DRIVER is \"%.*s\", but refit keeps releases in Secrets only",
+                         TEXT_ARG(driver));
+    }
     ApiOptions options = {
         .kubeconfig = flag_text(invocation, "kubeconfig"),
         .context = flag_text(invocation, "context"),
@@ -41,7 +49,8 @@ bool cli_connect(const Invocation *invocation, Connection *connection, Error *er
         .as_uid = flag_text(invocation, "as-uid"),
         .authority_file = flag_text(invocation, "certificate-authority"),
         .server_name = flag_text(invocation, "tls-server-name"),
-        .insecure = flag_on(invocation, "kube-insecure-skip-tls-verify"),
+        .insecure =
+            text_among(flag_text(invocation, "kube-insecure-skip-tls-verify"), "true True TRUE t T 1"),
     };
     connection->api = api_open(invocation->arena, &options, error);
     if (!connection->api) {

@@ -369,3 +369,16 @@ def test_suggested_command_repeats_no_secret(refit, api, version, apply):
     changed = version(2, deployment("web", labels={"app": "other"}))
     result = refit("apply", "app", changed, "--set", "token=hunter-two", "--password", "open-sesame", code=1)
     assert "--recreate" in result.text and "hunter" not in result.text and "sesame" not in result.text
+
+
+def test_helms_variables_choose_the_place(refit, helm4, api, version):
+    other = f"{api.namespace}-other"
+    environment = {"HELM_NAMESPACE": other, "HELM_MAX_HISTORY": 1}
+    for number in (1, 2, 3):
+        refit("apply", "app", version(number, config("a", key=f"v{number}")), "--create-namespace", env=environment)
+    assert 1 not in [entry["revision"] for entry in helm4.json("history", "app", env=environment).json]
+    assert api.get("configmap/a", "-n", other) and not api.get("configmap/a")
+    refit("history", "app", "-n", api.namespace, env=environment, code=2)
+    assert "elsewhere" in refit("list", env={"HELM_KUBECONTEXT": "elsewhere"}, code=2).err
+    assert "stranger" in refit("list", env={"HELM_KUBEASUSER": "stranger", "HELM_KUBEASGROUPS": "a,b"}, code=2).err
+    assert "HELM_DRIVER" in refit("list", env={"HELM_DRIVER": "configmap"}, code=2).err
