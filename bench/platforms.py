@@ -32,17 +32,13 @@ def write_chart(folder: Path) -> None:
 
 
 def write_platform(folder: Path) -> dict[str, Command]:
-    names = [f"part-{index}" for index in range(COMPONENTS)]
-    for name in names:
+    components, releases = {}, []
+    for index in range(COMPONENTS):
+        name = f"part-{index}"
         write_chart(folder / name)
-    shared: list[dict[str, object]] = [
-        {"values": ["values.yaml"], "needs": needs(index)} for index in range(COMPONENTS)
-    ]
-    components = {name: {"source": name, **own} for name, own in zip(names, shared, strict=True)}
-    releases = [
-        {"name": name, "chart": f"./{name}", "namespace": "helmfile", **own}
-        for name, own in zip(names, shared, strict=True)
-    ]
+        shared = {"values": ["values.yaml"], "needs": needs(index)}
+        components[name] = dict(shared, source=name)
+        releases.append(dict(shared, name=name, chart=f"./{name}", namespace="helmfile"))
     (folder / "refit.yaml").write_text(yaml.safe_dump({"name": "platform", "components": components}))
     (folder / "helmfile.yaml").write_text(yaml.safe_dump({"releases": releases}))
     # No controller runs, so neither waits. `helmfile apply` needs the plugin helm-diff, which is not packaged.
