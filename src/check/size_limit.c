@@ -3,6 +3,7 @@
 #include "base/gzip.h"
 #include "kube/config_data.h"
 #include "kube/hook.h"
+#include "kube/marks.h"
 #include "value/json.h"
 
 #define RULE "size-limit"
@@ -87,8 +88,7 @@ static bool check_server_limits(Arena *scratch, const Object *object, Findings *
 
 // Client-side apply keeps a copy of the whole object in an annotation.
 static size_t applied_size(Arena *scratch, const Object *object) {
-    return go_json(scratch, object->value).length +
-           strlen("kubectl.kubernetes.io/last-applied-configuration") +
+    return go_json(scratch, object->value).length + strlen(LAST_APPLIED) +
            entries_size(value_at(object->value, "metadata.annotations"), true);
 }
 

@@ -28,6 +28,13 @@ FieldMerge managed_fields_merge(Arena *arena, const FieldApply *apply);
 // object before it, and the apply removes those that the body lacks. NULL where they can stay as they are.
 const Value *managed_fields_adopt(Arena *arena, const Value *live, const Value *body, const char *manager);
 
+// The same for an object with no managedFields: the manager holds what `previous`, or else kubectl's
+// annotation, says was deployed. NULL where neither does.
+const Value *managed_fields_assume(Arena *arena, const FieldApply *apply);
+
+// The entry of a manager that has applied these fields of `live`.
+Value *managed_fields_entry(Arena *arena, const Value *live, const char *manager, Value *fields);
+
 // Whether the entry is this manager's server-side apply.
 bool managed_fields_is_apply(const Value *entry, const char *manager);
 

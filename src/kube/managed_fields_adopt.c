@@ -87,6 +87,16 @@ static bool is_settled(const Adoption *adoption, const Value *entries, const Val
     return !claim_rolling_update(scratch, value_new_map(scratch), live, body);
 }
 
+Value *managed_fields_entry(Arena *arena, const Value *live, const char *manager, Value *fields) {
+    Value *entry = value_new_map(arena);
+    value_set_text(arena, entry, "manager", text_of(manager));
+    value_set_text(arena, entry, "operation", TEXT("Apply"));
+    value_set_text(arena, entry, "apiVersion", value_text_at(live, "apiVersion"));
+    value_set_text(arena, entry, "fieldsType", TEXT("FieldsV1"));
+    value_set(arena, entry, "fieldsV1", fields);
+    return entry;
+}
+
 const Value *managed_fields_adopt(Arena *arena, const Value *live, const Value *body, const char *manager) {
     const Value *entries = value_at(live, "metadata.managedFields");
     Adoption adoption = {.manager = manager, .first = true};
@@ -98,13 +108,9 @@ const Value *managed_fields_adopt(Arena *arena, const Value *live, const Value *
         return NULL;
     }
     Value *rewritten = value_new_list(arena);
-    Value *own = value_new_map(arena);
+    Value *fields = value_new_map(arena);
+    Value *own = managed_fields_entry(arena, live, manager, fields);
     value_push(arena, rewritten, own);
-    value_set_text(arena, own, "manager", text_of(manager));
-    value_set_text(arena, own, "operation", TEXT("Apply"));
-    value_set_text(arena, own, "apiVersion", value_text_at(live, "apiVersion"));
-    value_set_text(arena, own, "fieldsType", TEXT("FieldsV1"));
-    Value *fields = value_ensure_map(arena, own, "fieldsV1");
     for (size_t index = 0; index < value_length(entries); index++) {
         Value *entry = entries->items[index];
         if (is_adopted(&adoption, entry)) {

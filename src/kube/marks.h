@@ -3,6 +3,9 @@
 
 #include "kube/release.h"
 
+// The annotation in which a client-side `kubectl apply` keeps what it was given.
+#define LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
+
 typedef struct MarkedOwner {
     Text name; // empty where the object belongs to no release
     Text namespace;

@@ -2,6 +2,7 @@
 #include "rollout/stages.h"
 
 #include "base/codec.h"
+#include "kube/marks.h"
 #include "kube/meaning.h"
 
 // A manifest that was exported from a cluster has these, and the server would take some as conditions.
@@ -134,8 +135,7 @@ Value *body_of(Arena *arena, const Object *object, Schema schema, bool lenient, 
     Value *metadata = own_map(arena, body, "metadata");
     own_map(arena, metadata, "labels");
     own_map(arena, body, "spec");
-    value_remove(own_map(arena, metadata, "annotations"),
-                 TEXT("kubectl.kubernetes.io/last-applied-configuration"));
+    value_remove(own_map(arena, metadata, "annotations"), TEXT(LAST_APPLIED));
     for (size_t index = 0; index < COUNT_OF(server_metadata); index++) {
         value_remove(metadata, text_of(server_metadata[index]));
     }

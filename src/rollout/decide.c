@@ -8,6 +8,7 @@
 #include "kube/marks.h"
 #include "kube/pod.h"
 #include "rollout/scaling.h"
+#include "value/json_patch.h"
 
 typedef struct Decider {
     Plan *plan;
@@ -175,15 +176,14 @@ static void decide_update(const Decider *decider, Task *task, Schema schema) {
     Change *change = &task->change;
     const Value *live = change->live->value;
     scaling_leave_count(decider->scalers, task);
-    task->managed_fields = managed_fields_adopt(plan->arena, live, change->body, task->manager);
-    FieldApply apply = {schema,
-                        live,
-                        task->managed_fields ? task->managed_fields
-                                             : value_at(live, "metadata.managedFields"),
-                        task->manager,
-                        change->body,
-                        previous_body(scratch, decider, task, schema)};
+    FieldApply apply = {schema,        live,         value_at(live, "metadata.managedFields"),
+                        task->manager, change->body, previous_body(scratch, decider, task, schema)};
+    bool is_tracked = apply.entries != NULL;
+    task->managed_fields = is_tracked ? managed_fields_adopt(plan->arena, live, change->body, task->manager)
+                                      : managed_fields_assume(plan->arena, &apply);
+    apply.entries = task->managed_fields ? task->managed_fields : apply.entries;
     FieldMerge merge = managed_fields_merge(plan->arena, &apply);
+    task->repair = is_tracked ? NULL : merge_patch_between(plan->arena, live, merge.result);
     change->drifts = scaling_without_drift(merge.drifts);
     if (merge.placeholders.count) {
         change->body = without_nodes(plan->arena, change->body, &merge.placeholders);

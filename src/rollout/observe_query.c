@@ -1,6 +1,7 @@
 #include "rollout/observe_query.h"
 
 #include "base/limits.h"
+#include "kube/marks.h"
 
 bool scope_is_of_node(ObjectId scope) {
     return object_id_is(scope, "Pod") && !scope.namespace.length && scope.name.length;
@@ -119,7 +120,7 @@ static Value *without_bookkeeping(Arena *arena, const Value *object) {
     const Value *annotations = value_at(metadata, "annotations");
     if (value_is(annotations, VALUE_MAP)) {
         Value *fewer = value_copy_shallow(arena, annotations);
-        value_remove(fewer, TEXT("kubectl.kubernetes.io/last-applied-configuration"));
+        value_remove(fewer, TEXT(LAST_APPLIED));
         value_set(arena, metadata, "annotations", fewer);
     }
     return copy;

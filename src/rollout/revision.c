@@ -69,6 +69,15 @@ static Record *next_record(const Part *part) {
     return record;
 }
 
+// A run that dies between its last two writes leaves this, and the next revision tidies it up.
+static bool is_deployed_twice(const History *history) {
+    size_t deployed = 0;
+    for (size_t index = 0; index < history->records.count; index++) {
+        deployed += text_is(history->records.items[index]->status, "deployed");
+    }
+    return deployed > 1;
+}
+
 static bool needs_revision(const Part *part, const Record *record) {
     const Plan *plan = part->plan;
     const Record *last = history_last(part->history);
@@ -80,7 +89,7 @@ static bool needs_revision(const Part *part, const Record *record) {
     }
     return !last || !text_is(last->status, "deployed") || part->operation == OPERATION_UNINSTALL ||
            (is_head && part->operation == OPERATION_ROLLBACK) || plan->options->labels ||
-           !record_same_content(last, record) || changes_objects(part);
+           is_deployed_twice(part->history) || !record_same_content(last, record) || changes_objects(part);
 }
 
 static void drop_dormant(Part *part) {

@@ -1,5 +1,7 @@
 #include "rollout/task.h"
 
+#include "value/json_patch.h"
+
 #include "value/json.h"
 
 // An apply refuses unknown fields anyway, and to look for repeated keys the server would parse it twice.
@@ -70,25 +72,6 @@ ApiRequest task_write_request(Arena *arena, const Task *task) {
     return request;
 }
 
-// The merge patch that turns one map into the other.
-static Value *difference(Arena *arena, const Value *before, const Value *after) {
-    Value *patch = value_new_map(arena);
-    for (size_t index = 0; index < value_member_count(before); index++) {
-        if (!value_get(after, before->members[index].key)) {
-            value_put(arena, patch, before->members[index].key, value_new_null(arena));
-        }
-    }
-    for (size_t index = 0; index < value_member_count(after); index++) {
-        Member member = after->members[index];
-        const Value *old = value_get(before, member.key);
-        bool nested = value_is(old, VALUE_MAP) && value_is(member.value, VALUE_MAP);
-        if (old != member.value) {
-            value_put(arena, patch, member.key, nested ? difference(arena, old, member.value) : member.value);
-        }
-    }
-    return patch;
-}
-
 static bool is_checked_as_new(const Task *task) {
     return task->change.action == ACTION_REPLACE || !task->change.id.name.length;
 }
@@ -106,7 +89,7 @@ ApiRequest task_check_request(Arena *arena, const Task *task, Text stand_in) {
     } else if (task->managed_fields) {
         // Until its fields are taken over, an apply would leave the stale ones in.
         content_type = API_MERGE_PATCH;
-        body = difference(arena, change->live->value, change->result);
+        body = merge_patch_between(arena, change->live->value, change->result);
     }
     ApiRequest request = write_request(arena, task, content_type, body, "&dryRun=All");
     request.metadata_only = change->action != ACTION_UPDATE;
@@ -146,7 +129,7 @@ ApiRequest task_read_request(Arena *arena, const Task *task) {
 }
 
 ApiRequest task_adopt_request(Arena *arena, const Task *task, const Value *live, const Value *entries) {
-    Value *patch = value_new_map(arena);
+    Value *patch = task->repair ? value_copy(arena, task->repair) : value_new_map(arena);
     Value *metadata = value_ensure_map(arena, patch, "metadata");
     value_set(arena, metadata, "resourceVersion", value_at(live, "metadata.resourceVersion"));
     value_set(arena, metadata, "managedFields", (Value *)entries);

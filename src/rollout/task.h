@@ -19,6 +19,9 @@ struct Task {
     bool patches;
     // To store before the apply: see managed_fields_adopt.
     const Value *managed_fields;
+    // The whole change as a merge patch, sent with those where the object has none. An older server neither
+    // tracks nor applies to an object that repeats a key in a list.
+    const Value *repair;
     // Stands in for health_of while the object is awaited.
     Health (*judge)(Arena *arena, const Task *task, const Object *object, const Snapshot *snapshot);
     void *context;

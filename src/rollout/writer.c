@@ -153,6 +153,10 @@ static void on_deleted(const ApiResponse *response, void *context) {
 static void send_step(Attempt *attempt);
 static void on_adopted(const ApiResponse *response, void *context);
 
+static bool is_tracked(const ApiResponse *response) {
+    return value_at(response->value, "metadata.managedFields") != NULL;
+}
+
 static void on_read_again(const ApiResponse *response, void *context) {
     SCRATCH(scratch);
     Attempt *attempt = context;
@@ -161,9 +165,12 @@ static void on_read_again(const ApiResponse *response, void *context) {
         fail(attempt, response);
         return;
     }
-    const Value *entries = api_succeeded(response) ? managed_fields_adopt(scratch, response->value,
-                                                                          task->change.body, task->manager)
-                                                   : NULL;
+    const Value *entries = NULL;
+    if (api_succeeded(response)) {
+        entries = is_tracked(response)
+                      ? managed_fields_adopt(scratch, response->value, task->change.body, task->manager)
+                      : task->managed_fields;
+    }
     if (entries) {
         send_request(attempt, task_adopt_request(scratch, task, response->value, entries), on_adopted);
     } else {
@@ -175,11 +182,13 @@ static void on_read_again(const ApiResponse *response, void *context) {
 static void on_adopted(const ApiResponse *response, void *context) {
     SCRATCH(scratch);
     Attempt *attempt = context;
-    if (api_succeeded(response) || response->status == 404) {
+    // The write that repairs an object is not tracked itself.
+    bool again = response->status == 409 || (api_succeeded(response) && !is_tracked(response));
+    if (again && ++attempt->adoptions < MOST_ADOPTION_TRIES) {
+        send_request(attempt, task_read_request(scratch, attempt->step->task), on_read_again);
+    } else if (api_succeeded(response) || response->status == 404) {
         attempt->adopted = true;
         send_step(attempt);
-    } else if (response->status == 409 && ++attempt->adoptions < MOST_ADOPTION_TRIES) {
-        send_request(attempt, task_read_request(scratch, attempt->step->task), on_read_again);
     } else {
         fail(attempt, response);
     }

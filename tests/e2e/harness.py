@@ -177,6 +177,11 @@ class Cluster:
     def kubectl(self, *arguments, **options):
         return kubectl("--kubeconfig", self.kubeconfig, *arguments, **options)
 
+    @cached_property
+    def minor(self):
+        """Of the server's version."""
+        return int(self.kubectl("get", "--raw=/version").json["minor"])
+
     def apply(self, *documents, flags=()):
         """`kubectl apply` of objects or YAML text."""
         return self.kubectl("apply", *flags, "-f", "-", stdin=to_yaml(*documents))

@@ -158,3 +158,11 @@ def test_a_dropped_connection_does_not_end_the_wait(app, refit, cluster, relay):
     finish_rollout(cluster, "deployment/web")
     relay.is_cut = False
     refit.finish(process)
+
+
+def test_a_run_that_died_before_superseding_is_tidied_up_by_one_that_changes_nothing(app, cluster):
+    for number in (1, 2):
+        app.apply(*version("app", number))
+    cluster.kubectl("label", "--overwrite", "secret/refit.release.v1.app.v1", "status=deployed")
+    app.apply(*version("app", 2))
+    assert_converged(app, 2)

@@ -55,10 +55,11 @@ def test_a_field_that_leaves_the_release_leaves_the_object(app, cluster):
 def test_taking_over_from_kubectl_leaves_no_stale_field(app, cluster, verb, is_same_at_first):
     old = [with_variables("KEPT", "STALE"), config("settings", kept="1", stale="1")]
     cluster.kubectl(*verb.split(), "-f", "-", stdin=to_yaml(*old))
-    identity = cluster.get("deployment/web")["metadata"]["uid"]
+    before = cluster.get("deployment/web")
+    identity = before["metadata"]["uid"]
     if is_same_at_first:
         app.write(*old)
-        assert cluster.get("deployment/web")["spec"]["template"]["metadata"] == old[0]["spec"]["template"]["metadata"]
+        assert cluster.get("deployment/web")["spec"]["template"] == before["spec"]["template"]
     new = [with_variables("KEPT"), config("settings", kept="2")]
     assert "data.stale" in [field["path"] for field in app.plan(*new).changes["ConfigMap/settings"]["fields"]]
     app.write(*new)
@@ -211,3 +212,21 @@ def test_a_new_api_version_is_the_same_object(app, cluster):
     identity = cluster.get("hpa/web")["metadata"]["uid"]
     app.write(deployment("web"), autoscaler("web"))
     assert cluster.get("hpa/web")["metadata"]["uid"] == identity
+
+
+@pytest.mark.parametrize("deployer", ["kubectl", "refit"])
+def test_an_object_with_no_managed_fields_loses_its_stale_ones(app, cluster, deployer):
+    def variables():
+        return [
+            entry["name"] for entry in cluster.get("deployment/web")["spec"]["template"]["spec"]["containers"][0]["env"]
+        ]
+
+    (cluster.apply if deployer == "kubectl" else app.write)(with_variables("KEPT", "LATER", "STALE"))
+    cluster.kubectl("annotate", "deployment/web", "added=by-hand")
+    cluster.patch("deployment/web", {"metadata": {"managedFields": [{}]}})
+    assert "managedFields" not in cluster.get("deployment/web")["metadata"]
+    app.write(with_variables("KEPT", "LATER"))
+    assert variables() == ["KEPT", "LATER"]
+    app.write(with_variables("KEPT"))
+    assert variables() == ["KEPT"]
+    assert cluster.get("deployment/web")["metadata"]["annotations"]["added"] == "by-hand"
