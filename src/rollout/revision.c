@@ -48,6 +48,17 @@ static void add_members(const Part *head, Record *record) {
     }
 }
 
+// An object that is not written keeps its client-side owner, with which a server-side Helm would conflict.
+static bool leaves_client_side_owners(const Part *part) {
+    for (size_t index = 0; part->lenient && index < part->tasks.count; index++) {
+        const Task *task = part->tasks.items[index];
+        if (task->managed_fields && !task_writes(task) && task->change.wanted->role == ROLE_MAIN) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static Record *next_record(const Part *part) {
     const Plan *plan = part->plan;
     const History *history = part->history;
@@ -60,7 +71,7 @@ static Record *next_record(const Part *part) {
         value_set(plan->arena, value_at(record->payload, "info"), "first_deployed", first);
     }
     // Helm has to go on client-side with a chart that it could not apply server-side.
-    if (part->softened) {
+    if (part->softened || leaves_client_side_owners(part)) {
         value_set_text(plan->arena, record->payload, "apply_method", TEXT("csa"));
     }
     if (part == plan_head(plan)) {

@@ -348,6 +348,29 @@ static bool read_documents(Reader *reader, Values *documents) {
     return false;
 }
 
+typedef struct Input {
+    Text rest;
+    Text ending;
+} Input;
+
+static int read_input(void *context, unsigned char *buffer, size_t size, size_t *count) {
+    Input *input = context;
+    Text *source = input->rest.length ? &input->rest : &input->ending;
+    *count = source->length < size ? source->length : size;
+    memcpy(buffer, text_data(*source), *count);
+    *source = text_from(*source, *count);
+    return 1;
+}
+
+// kubectl and Helm read a file of documents line by line, and end the last line too. That shows in a block
+// scalar, whose lines are indented.
+static bool lacks_last_break(const Piece *piece) {
+    Text last = text_from(piece->text, text_find_last(piece->text, TEXT("\n")) + 1);
+    bool is_utf16 =
+        text_starts_with(piece->text, TEXT("\xFF\xFE")) || text_starts_with(piece->text, TEXT("\xFE\xFF"));
+    return !piece->first_only && !is_utf16 && text_starts_with(last, TEXT(" "));
+}
+
 static bool parse_piece(Builder builder, Piece *piece, Values *documents, Error *error) {
     SCRATCH(scratch);
     builder.scratch = scratch;
@@ -359,8 +382,8 @@ static bool parse_piece(Builder builder, Piece *piece, Values *documents, Error 
     if (!yaml_parser_initialize(&reader.parser)) {
         return error_set(error, "out of memory");
     }
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text_data(piece->text),
-                                 piece->text.length);
+    Input input = {piece->text, lacks_last_break(piece) ? TEXT("\n") : TEXT("")};
+    yaml_parser_set_input(&reader.parser, read_input, &input);
     bool parsed = read_documents(&reader, documents);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);

@@ -247,3 +247,7 @@ def test_link_out_of_the_chart_is_refused(refit, folder, write):
 def test_version_of_a_local_chart_is_held_to_the_flag(refit, folder):
     refit("render", chart(folder), "--version", "1.x")
     assert "does not meet --version" in refit("render", folder, "--version", "2.0.0", code=2).err
+
+
+def test_a_block_that_ends_a_values_file_with_no_line_break(same, folder, write):
+    same(chart(folder, values="own: |\n  one"), "-f", write("given.yaml", "given: |\n  two"))

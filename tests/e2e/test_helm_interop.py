@@ -382,3 +382,18 @@ def test_helms_variables_choose_the_place(refit, helm4, api, version):
     assert "elsewhere" in refit("list", env={"HELM_KUBECONTEXT": "elsewhere"}, code=2).err
     assert "stranger" in refit("list", env={"HELM_KUBEASUSER": "stranger", "HELM_KUBEASGROUPS": "a,b"}, code=2).err
     assert "HELM_DRIVER" in refit("list", env={"HELM_DRIVER": "configmap"}, code=2).err
+
+
+def test_helm_4_can_change_what_refit_left_as_helm_3_wrote_it(helm3, helm4, api, version, apply):
+    helm3("install", "app", version(1, config("a", key="one"), config("b", key="one")))
+    apply(version(2, config("a", key="two"), config("b", key="one")))
+    helm4("upgrade", "app", version(3, config("a", key="three"), config("b", key="three")))
+    apply(version(4, config("a", other="four"), config("b", other="four")))
+    assert [item["data"] for item in api.list("configmaps")] == [{"other": "four"}] * 2
+
+
+def test_a_block_at_the_end_of_a_template_keeps_its_line_break(refit, helm4, api, version):
+    clipped = [config_map(name, script="|\n    echo").rstrip() for name in "ab"]
+    path = version(1, "\n---\n".join(clipped), config_map("c", script="|+\n    echo\n"))
+    helm4("install", "app", path)
+    assert set(refit.json("plan", "app", path).actions.values()) == {"unchanged"}

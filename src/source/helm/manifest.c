@@ -156,11 +156,21 @@ static void parse_text(Arena *arena, size_t index, void *context) {
     }
 }
 
+// Helm installs a document with one more line break, which a block that keeps its blank lines takes in.
+static const SourceFile *as_installed(Arena *arena, const SourceFile *text) {
+    if (!text_contains(text->content, TEXT("|+\n"))) {
+        return text;
+    }
+    SourceFile *longer = memcpy(ARENA_NEW(arena, SourceFile), text, sizeof(*text));
+    longer->content = text_format(arena, "%.*s\n", TEXT_ARG(text->content));
+    return longer;
+}
+
 static const Parsing *parse_texts(Arena *arena, const Manifests *manifests) {
     Parsing *parsings = arena_allocate(arena, manifests->count, sizeof(Parsing));
     size_t bytes = 0;
     for (size_t index = 0; index < manifests->count; index++) {
-        parsings[index].text = manifests->items[index].text;
+        parsings[index].text = as_installed(arena, manifests->items[index].text);
         bytes += parsings[index].text->content.length;
     }
     parallel_for(arena, manifests->count, bytes, parse_text, parsings);
