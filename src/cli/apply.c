@@ -49,7 +49,8 @@ const Command plan_command = {
     .description = "Compares the source with the cluster, field by field, and runs every check, including a\n"
                    "server-side dry run of each changed object. It writes nothing.",
     .examples = "refit plan shop manifests/ -n shop\n"
-                "refit plan db ./chart -f values.yaml -o json",
+                "refit plan db ./chart -f values.yaml -o json\n"
+                "refit plan db ./chart -o html >plan.html",
     .least_arguments = 2,
     .most_arguments = 2,
     .groups = GROUPS,

@@ -22,4 +22,5 @@ extern const Command operator_command;
 extern const Command nodes_command;
 extern const Command why_command;
 extern const Command support_command;
+extern const Command ui_command;
 extern const Command completion_command;

@@ -21,6 +21,9 @@ bool cli_connect(const Invocation *invocation, Connection *connection, Error *er
 // From -o, --color, NO_COLOR and whether standard output is a terminal.
 bool cli_report_style(const Invocation *invocation, ReportStyle *style, Error *error);
 
+// The same, with HTML too.
+bool cli_plan_style(const Invocation *invocation, ReportStyle *style, Error *error);
+
 // The same, for commands whose results are not findings: only text and JSON.
 bool cli_plain_style(const Invocation *invocation, ReportStyle *style, Error *error);
 

@@ -3,7 +3,7 @@
 #include "base/interrupt.h"
 #include "cli/progress.h"
 #include "cli/rollout_flags.h"
-#include "report/changes.h"
+#include "report/page.h"
 #include "rollout/rollout.h"
 
 #include <inttypes.h>
@@ -79,6 +79,21 @@ static ExitStatus finish(Deploy *deploy, Plan *plan, bool succeeded, Text ending
     report_summary(&output, deploy->style, &plan->findings, text_string(scratch, deploy->ending));
     cli_print(buffer_text(&output));
     return succeeded ? EXIT_CLEAN : EXIT_FOUND;
+}
+
+static ExitStatus finish_with_page(const Deploy *deploy, Plan *plan, bool passes) {
+    const Release *release = plan_head(plan)->release;
+    cli_print(page_of_plan(plan->arena, &(PagePlan){.name = release->name,
+                                                    .namespace = release->namespace,
+                                                    .server = api_server(plan->api),
+                                                    .command = deploy->options.command,
+                                                    .time = api_time(plan->api),
+                                                    .passes = passes,
+                                                    .changes = &plan->changes,
+                                                    .schemas = plan->schemas,
+                                                    .findings = &plan->findings,
+                                                    .redactor = plan->redactor}));
+    return passes ? EXIT_CLEAN : EXIT_FOUND;
 }
 
 static ExitStatus finish_success(Deploy *deploy, Plan *plan) {
@@ -211,7 +226,9 @@ static bool attempt(Deploy *deploy, Planner *planner, bool only_plans, ExitStatu
     deploy->shown = 0;
     print_plan(deploy, plan);
     Text counts = report_change_counts(arena, &plan->changes, false);
-    if (only_plans) {
+    if (deploy->style.format == REPORT_HTML) {
+        *status = finish_with_page(deploy, plan, passes);
+    } else if (only_plans) {
         *status = finish(deploy, plan, passes, text_format(arena, "Plan: %s.", counts.data));
     } else if (plan->hopeless && verdict_passes(&deploy->options.verdict, &plan->findings)) {
         *status = finish(deploy, plan, false, TEXT("Nothing was changed: --allow cannot get past this."));
@@ -236,14 +253,15 @@ ExitStatus cli_deploy(const Invocation *invocation, Planner *planner, bool only_
     Deploy deploy = {
         .invocation = invocation, .progress = cli_progress_new(invocation), .started = clock_steady()};
     Error error;
+    only_plans = only_plans || flag_on(invocation, "dry-run");
     if (!release_name_check(invocation->arguments.items[0], &error) ||
-        !cli_report_style(invocation, &deploy.style, &error) ||
+        !(only_plans ? cli_plan_style : cli_report_style)(invocation, &deploy.style, &error) ||
         !cli_rollout_options(invocation, &deploy.options, &error) ||
         !cli_connect(invocation, &deploy.connection, &error)) {
         return cli_fail(&error);
     }
     ExitStatus status = EXIT_CLEAN;
-    while (attempt(&deploy, planner, only_plans || flag_on(invocation, "dry-run"), &status)) {
+    while (attempt(&deploy, planner, only_plans, &status)) {
     }
     return status;
 }

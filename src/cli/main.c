@@ -17,6 +17,7 @@ static const Command *const commands[] = {
     &rollback_command,
     &uninstall_command,
     &support_command,
+    &ui_command,
     &images_command,
     &pack_command,
     &push_command,

@@ -10,8 +10,8 @@
 const FlagGroup output_flags = {
     "Output",
     (const Flag[]){
-        {"output", 'o', "FORMAT", "text or json; for findings also sarif or github",
-         .choices = "text json sarif github"},
+        {"output", 'o', "FORMAT", "text or json; for findings also sarif or github; for a plan also html",
+         .choices = "text json sarif github html"},
         {"color", 0, "WHEN", "auto, always or never; auto honours NO_COLOR", "colour",
          .choices = "auto always never"},
         {0},
@@ -35,7 +35,7 @@ static const char *rule_summary(const char *id) {
 }
 
 static bool read_style(const Invocation *invocation, ReportFormat last, ReportStyle *style, Error *error) {
-    static const char *const names[] = {"text", "json", "sarif", "github"};
+    static const char *const names[] = {"text", "json", "sarif", "github", "html"};
     if (!text_among(text_or(flag_text(invocation, "color"), TEXT("auto")), "auto always never")) {
         return error_set(error, "--color takes auto, always or never");
     }
@@ -48,8 +48,16 @@ static bool read_style(const Invocation *invocation, ReportFormat last, ReportSt
             return true;
         }
     }
-    return error_set(error, "%s has no output format \"%.*s\"; it has %s", invocation->command->name,
-                     TEXT_ARG(name), last == REPORT_JSON ? "text and json" : "text, json, sarif and github");
+    Texts others = {0};
+    for (size_t format = REPORT_TEXT; format < last; format++) {
+        VECTOR_PUSH(invocation->arena, &others, text_of(names[format]));
+    }
+    return error_set(error, "%s has no output format \"%.*s\"; it has %s and %s", invocation->command->name,
+                     TEXT_ARG(name), text_join(invocation->arena, &others, TEXT(", ")).data, names[last]);
+}
+
+bool cli_plan_style(const Invocation *invocation, ReportStyle *style, Error *error) {
+    return read_style(invocation, REPORT_HTML, style, error);
 }
 
 bool cli_report_style(const Invocation *invocation, ReportStyle *style, Error *error) {

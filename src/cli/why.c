@@ -25,7 +25,7 @@ bool cli_inquest_namespace(const Invocation *invocation, const Connection *conne
     return true;
 }
 
-const char *cli_unread_sentence(const Inquest *inquest) {
+Texts cli_unread_kinds(const Inquest *inquest) {
     const Value *failures = inquest->bundle.failures;
     Texts kinds = {0};
     for (size_t index = 0; index < value_length(failures); index++) {
@@ -34,6 +34,11 @@ const char *cli_unread_sentence(const Inquest *inquest) {
             VECTOR_PUSH(inquest->arena, &kinds, kind);
         }
     }
+    return kinds;
+}
+
+const char *cli_unread_sentence(const Inquest *inquest) {
+    Texts kinds = cli_unread_kinds(inquest);
     size_t more = kinds.count > MOST_KINDS_NAMED ? kinds.count - MOST_KINDS_NAMED : 0;
     kinds.count -= more;
     const char *rest =

@@ -14,5 +14,7 @@ Inquest *cli_open_inquest(const Invocation *invocation, Text *namespace, Error *
 bool cli_inquest_namespace(const Invocation *invocation, const Connection *connection, Text *namespace,
                            Error *error);
 
+Texts cli_unread_kinds(const Inquest *inquest);
+
 // " Could not read: Secret, Node and 3 more kinds.", or "".
 const char *cli_unread_sentence(const Inquest *inquest);

@@ -94,12 +94,14 @@ static void report_failure(const Value *summary, const Value *revision, Severity
 static void report_pending(const Value *summary, const Value *revision, Milliseconds now,
                            Findings *findings) {
     Milliseconds began = time_parse(value_text_at(revision, "date"));
-    if (began && now - began > USUAL_RUN) {
+    if (value_at(revision, "alive") ? !value_true_at(revision, "alive") : began && now - began > USUAL_RUN) {
         Finding *finding = findings_add(
             findings, "release-locked", SEVERITY_WARNING, "revision %.*s has been %.*s for %s",
             TEXT_ARG(value_text_at(revision, "revision")), TEXT_ARG(value_text_at(revision, "status")),
             duration_format(findings->arena, now - began).data);
-        finding_set_fix(finding, "if nothing is running any more: %s",
+        finding_set_fix(finding, "%s: %s",
+                        value_at(revision, "alive") ? "its run has died; apply the release again, or go back"
+                                                    : "if nothing is running any more",
                         command(findings->arena, summary, "rollback"));
     }
 }

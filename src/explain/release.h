@@ -1,9 +1,14 @@
 // What `why` says of a release beyond the state of its objects. It works on a summary, which a support bundle
 // keeps: troubleshoot.sh's entry for a Helm release, with more fields.
 //
-//     {releaseName, namespace, chart, releaseHistory: [{revision, date, status, description, values,
-//     findings}],
-//      objects: [{apiVersion, kind, namespace, name, hook}]}
+//     {releaseName, namespace, source, chart,
+//      releaseHistory: [{revision, date, status, description, values, findings,
+//                        recorded, ended, alive, hooks: [{kind, name, phase, started_at, completed_at}]}],
+//      objects: [{apiVersion, kind, namespace, name, hook, changed}],
+//      members: [{releaseName, namespace, source, revision, needs}]}
+//
+// `recorded` is `date` by the server's clock. `alive` is there for a pending revision with a heartbeat.
+// `changed` marks what a revision that is not deployed has different from the one that is.
 #pragma once
 
 #include "explain/explain.h"

@@ -183,7 +183,7 @@ static bool is_false(const Value *condition) {
     return text_is(value_text_at(condition, "status"), "False");
 }
 
-static const Value *node_condition(const Object *machine) {
+const Value *machine_node_condition(const Object *machine) {
     const Value *ready = cluster_api_condition(machine, "NodeReady");
     return ready ? ready : cluster_api_condition(machine, "NodeHealthy");
 }
@@ -207,7 +207,7 @@ MachineState machine_state(const Object *machine) {
     if (!value_at(status, "nodeRef") && !text_is(phase, "Running")) {
         return MACHINE_STARTING;
     }
-    const Value *node = node_condition(machine);
+    const Value *node = machine_node_condition(machine);
     Text kubelet = value_text_at(status, "nodeInfo.kubeletVersion");
     Text version = value_text_at(machine->value, "spec.version");
     bool is_unwell = text_is(phase, "Failed") || (node && !text_is(value_text_at(node, "status"), "True")) ||
@@ -227,7 +227,7 @@ static Machine machine_of(const Census *census, const Pool *pool, const Object *
     machine.is_current = is_current(pool->object, &machine);
     Text start = value_text_at(object->value, "metadata.deletionTimestamp");
     if (machine.state == MACHINE_UNWELL) {
-        start = value_text_at(node_condition(object), "lastTransitionTime");
+        start = value_text_at(machine_node_condition(object), "lastTransitionTime");
     }
     Milliseconds started =
         time_parse(text_or(start, value_text_at(object->value, "metadata.creationTimestamp")));
@@ -249,8 +249,8 @@ static Milliseconds median(Durations *durations) {
 static void add_start_times(Arena *arena, const Pool *pool, Durations *durations) {
     for (size_t index = 0; index < pool->machines.count; index++) {
         const Object *object = pool->machines.items[index].object;
-        const Value *ready =
-            node_condition(object) ? node_condition(object) : cluster_api_condition(object, "Ready");
+        const Value *ready = machine_node_condition(object) ? machine_node_condition(object)
+                                                            : cluster_api_condition(object, "Ready");
         Text joined = text_or(value_text_at(ready, "lastTransitionTime"),
                               value_text_at(object->value, "status.lastUpdated"));
         Milliseconds took =

@@ -13,6 +13,9 @@ typedef enum MachineState {
 
 MachineState machine_state(const Object *machine);
 
+// The condition that says whether its node is ready. May be NULL.
+const Value *machine_node_condition(const Object *machine);
+
 typedef struct Machine {
     const Object *object;
     const Object *set; // NULL where it has none, or that was not read

@@ -9,6 +9,7 @@ typedef enum ReportFormat {
     REPORT_JSON,
     REPORT_SARIF,
     REPORT_GITHUB,
+    REPORT_HTML, // for a plan alone: see report/page.h
 } ReportFormat;
 
 typedef struct ReportStyle {

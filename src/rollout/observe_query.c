@@ -40,6 +40,7 @@ static const char *const event = IDENTITY
     "metadata.resourceVersion involvedObject type reason message lastTimestamp eventTime series count";
 
 static const char *const definition = IDENTITY
+    "metadata.resourceVersion "
     "metadata.deletionTimestamp metadata.finalizers spec.group spec.names spec.scope spec.versions.name "
     "spec.versions.served spec.versions.storage spec.versions.subresources spec.versions.additionalPrinterColumns "
     "spec.versions.schema.openAPIV3Schema.properties.status status";

@@ -32,6 +32,8 @@ struct Watcher {
     Table feeds;
     size_t single_watches;
     bool has_changed;
+    Text failure;
+    bool has_lost_secrets;
 };
 
 static void abandon_reads(void *resource) {
@@ -64,7 +66,8 @@ void watcher_put(Watcher *watcher, const Value *object) {
     const Object *offered = object_new(scratch, (Value *)object);
     if (!is_no_newer(object, snapshot_get(watcher->snapshot, offered->id))) {
         redactor_learn(watcher->redactor, offered);
-        snapshot_update(watcher->snapshot, observed_part(scratch, object, false));
+        snapshot_update(watcher->snapshot,
+                        observed_part(scratch, object, object_is(offered, KIND_DEFINITION)));
         watcher->has_changed = true;
     }
 }
@@ -93,6 +96,10 @@ static void on_synced(const ApiResponse *refusal, void *context) {
     if (!refusal || refusal->status == 403) {
         snapshot_mark(feed->watcher->snapshot, feed->want.scope,
                       refusal ? PRESENCE_FORBIDDEN : PRESENCE_ABSENT);
+    } else {
+        feed->watcher->has_lost_secrets |= object_id_is(feed->want.scope, "Secret");
+        feed->watcher->failure = text_format(feed->watcher->arena, "%.*s: %.*s",
+                                             TEXT_ARG(feed->want.scope.kind), TEXT_ARG(refusal->message));
     }
 }
 
@@ -205,5 +212,9 @@ bool watcher_is_reading(const Watcher *watcher) {
 }
 
 bool watcher_lacks_secrets(const Watcher *watcher) {
-    return awaits(watcher, "Secret");
+    return watcher->has_lost_secrets || awaits(watcher, "Secret");
+}
+
+Text watcher_failure(const Watcher *watcher) {
+    return watcher->failure;
 }

@@ -22,6 +22,9 @@ void watcher_put(Watcher *watcher, const Value *object);
 // Whether the snapshot has changed since this was last asked.
 bool watcher_take_change(Watcher *watcher);
 
-// Whether a first answer is still due, and whether that of a list of Secrets is.
+// Whether a first answer is still due, and whether that of a list of Secrets is, or has failed.
 bool watcher_is_reading(const Watcher *watcher);
 bool watcher_lacks_secrets(const Watcher *watcher);
+
+// Why a watch has ended for good, for another reason than a lack of rights; empty where none has.
+Text watcher_failure(const Watcher *watcher);

@@ -167,7 +167,7 @@ LockFacts revision_lock_facts(const Part *part) {
                       .holder = lock_holder(last),
                       .age = now - record_time(last),
                       .has_heartbeat = lock_heartbeat(last) != 0};
-    lock.abandoned = lock.has_heartbeat ? now - lock_heartbeat(last) > LOCK_DEAD_AFTER
+    lock.abandoned = lock.has_heartbeat ? lock_holder_is_dead(last, now)
                                         : lock.age > HELM_DEAD_AFTER && !has_running_hook(part, last);
     return lock;
 }

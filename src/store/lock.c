@@ -36,6 +36,11 @@ Milliseconds lock_heartbeat(const Record *record) {
     return time_parse(object_annotation(record->secret, HEARTBEAT));
 }
 
+bool lock_holder_is_dead(const Record *record, Milliseconds now) {
+    return record_is_pending(record) && lock_heartbeat(record) &&
+           now - lock_heartbeat(record) > LOCK_DEAD_AFTER;
+}
+
 bool lock_is_lost(const Lock *lock) {
     return !lock->released && (lock->lost || clock_steady() - lock->renewed > GIVE_UP_AFTER);
 }

@@ -36,3 +36,6 @@ bool lock_erase(Lock *lock, Error *error);
 // Who holds a pending record, for people, and when they last showed life. 0 for Helm, which does not say.
 Text lock_holder(const Record *record);
 Milliseconds lock_heartbeat(const Record *record);
+
+// Whether the record is pending, and its heartbeat has stopped.
+bool lock_holder_is_dead(const Record *record, Milliseconds now);

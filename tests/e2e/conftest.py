@@ -22,12 +22,13 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
 import harness
+from browser import browsing, serving
 from harness import ROOT, Cluster, Lab, Program
 from relay import Relay
 from scenario import Release
@@ -207,6 +208,20 @@ def cluster(request):
 @pytest.fixture
 def app(refit, cluster, tmp_path):
     return Release(refit, cluster, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium, in the network of the shared clusters."""
+    with browsing() as running_browser:
+        yield running_browser
+
+
+@pytest.fixture
+def ui(refit):
+    """ui(*arguments) starts `refit ui` for the length of the test."""
+    with ExitStack() as sites:
+        yield lambda *arguments: sites.enter_context(serving(refit.path, *arguments))
 
 
 @pytest.fixture

@@ -1,0 +1,16 @@
+# Turns the web page's files into the arrays of report/page_files.h, and sets PAGE_SOURCE to the file with them.
+# The scripts are joined into one, in the order of their names.
+set(PAGE_SOURCE ${PROJECT_BINARY_DIR}/page_files.c)
+set(code "#include \"report/page_files.h\"\n")
+foreach(type html css js)
+  file(GLOB files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.${type})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  string(APPEND code "const char page_${type}[] =")
+  foreach(file ${files})
+    file(READ ${file} bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    string(APPEND code "\n    \"${bytes}\"")
+  endforeach()
+  string(APPEND code ";\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PAGE_SOURCE} CONTENT "${code}" @ONLY)

@@ -1,0 +1,77 @@
+"""The page in Chromium during real rollouts: of pods, of a platform, and of machines."""
+
+import builders as b
+from cluster_api import Controller, Dialect, install, name_of
+
+PASSWORD = "correct-horse-battery"
+
+
+def web(version, script="sleep 9999"):
+    container = {
+        "command": ["sh", "-c", script],
+        "envFrom": [{"secretRef": {"name": "login"}}],
+        "readinessProbe": {"exec": {"command": ["true"]}, "periodSeconds": 1},
+    }
+    return [b.deployment("web", f"localhost:5000/page:{version}", container=container), b.secret("login", KEY=PASSWORD)]
+
+
+def test_a_failing_upgrade_shows_its_cause_live_and_in_a_bundle(refit, pods, app, ui, browser, tmp_path):
+    pods.push("page:1", "page:2")
+    browser.visit(ui().url)
+    app.apply(*web(1))
+    browser.shows("h1", "Everything has finished")
+
+    process = app.start(
+        *web(2, 'echo "error: the database refuses $KEY"; exit 3'), flags=["--no-fail-fast", "--timeout=10m"]
+    )
+    browser.shows(".evidence", "the database refuses ***HIDDEN***")
+    assert browser.text("h1") == "Not finished: app is stuck"
+    assert browser.texts(".chain .kind") == ["Deployment", "ReplicaSet", "Pod"]
+    assert browser.text(".command code").startswith("kubectl logs pod/web-")
+    browser.click("a.row")
+    browser.shows(".timeline", "Deployment web")
+    assert len(browser.texts(".bar.failing")) == 1
+
+    process.terminate()
+    refit.finish(process, code=1)
+    browser.shows("h1", "app has failed")
+    refit("support", "--to", tmp_path / "bundle.tgz")
+    app.run("rollback")
+    browser.shows("h1", "app was rolled back")
+    browser.shows(".history", "Revision 1")
+    assert PASSWORD not in browser.text()
+    assert browser.complaints() == []
+
+    browser.visit(ui("--from", tmp_path / "bundle.tgz").url)
+    browser.shows("h1", "Not finished: app has failed")
+    assert "exits with code 3" in browser.text(".finding")
+    assert browser.text(".status").startswith("As of")
+    browser.click("a.row")
+    browser.shows(".history", "Revision 2 failed")
+    assert browser.complaints() == []
+
+
+def test_a_node_rollout_shows_the_machine_that_is_stuck(refit, own_api, ui, browser):
+    dialect = Dialect("v1beta2")
+    install(list(dialect.definitions()))
+    with Controller(own_api.folder, own_api.namespace, dialect) as controller:
+        own_api.apply(*dialect.tenant("v1.33.4"))
+        refit("nodes", "status", "--watch", "-o", "json")
+        browser.visit(f"{ui().url}#cluster/{own_api.namespace}/tenant")
+        browser.shows("h1", "tenant has finished")
+
+        controller.faults = [None, "fails"]
+        process = refit.start("nodes", "upgrade", "tenant", "--to=v1.34.1", "--template-set=template=kube-v1.34.1")
+        browser.shows(".finding", "host esx-7 did not answer")
+        assert browser.text("h1") == "tenant is stuck"
+        assert "1 of 3 machines up to date" in browser.text(".figures")
+        assert browser.text(".pool").count("to be replaced") == 2
+        stuck = browser.texts(".pool .row:has(.failing) .object")
+        assert len(stuck) == 1 and stuck[0] in map(name_of, own_api.list("machines"))
+
+        own_api.kubectl("delete", "machine", stuck[0])
+        browser.shows("h1", "tenant has finished")
+        process.terminate()
+        refit.finish(process, code=None)
+        assert browser.text(".pool .row").count("v1.34.1") == 3
+        assert browser.complaints() == []
