@@ -174,11 +174,26 @@ static bool index_object(Release *release, Object *object) {
     return false;
 }
 
+// Every rule looks at every object's kind, which is quick only while the text stays in the processor's cache.
+static void share(Table *shared, Text *text) {
+    const char *first = table_get(shared, *text);
+    if (first) {
+        text->data = first;
+    } else {
+        table_put(shared, *text, (char *)text->data);
+    }
+}
+
 static void index_objects(Release *release, const Releases *graph, const Discovery *discovery) {
     release->index = (Table){.arena = release->arena};
+    SCRATCH(scratch);
+    Table shared = {.arena = scratch};
     size_t kept = 0;
     for (size_t index = 0; index < release->objects.count; index++) {
         Object *object = release->objects.items[index];
+        share(&shared, &object->id.kind);
+        share(&shared, &object->id.group);
+        share(&shared, &object->api_version);
         Text namespace = text_or(value_text_at(object->value, "metadata.namespace"), release->namespace);
         object->id.namespace = is_namespaced(release, graph, discovery, object->id) ? namespace : TEXT("");
         if (index_object(release, object)) {
