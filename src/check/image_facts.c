@@ -17,6 +17,21 @@ static void add_new(Arena *arena, const ImageUses *uses, const Table *known, Ima
     }
 }
 
+// A webhook may point pods at a mirror, and the dry run of one shows what it will really pull.
+static void follow_rewrites(Arena *arena, const Change *change, ImageUses *uses) {
+    ImageUses admitted = {0};
+    image_uses_of_pod(arena, change->wanted, value_at(change->admitted_pod, "spec"), &admitted);
+    for (size_t index = 0; index < uses->count * admitted.count; index++) {
+        ImageUse *use = &uses->items[index / admitted.count];
+        const ImageUse *real = &admitted.items[index % admitted.count];
+        if (!use->inferred && use->container && real->valid &&
+            value_equal(value_at(use->container, "name"), value_at(real->container, "name"))) {
+            use->image = real->image;
+            use->reference = real->reference;
+        }
+    }
+}
+
 // With a cluster each object is compared with its live self, since a node may never have seen what
 // another object names. A hook starts a new pod each time.
 static void add_changes(Arena *arena, const Changes *changes, ImageUses *arriving) {
@@ -33,7 +48,10 @@ static void add_changes(Arena *arena, const Changes *changes, ImageUses *arrivin
             image_uses_of_object(arena, change->live, &before);
         }
         add_names(&before, &known);
-        add_new(arena, &after, &known, arriving);
+        ImageUses fresh = {0};
+        add_new(arena, &after, &known, &fresh);
+        follow_rewrites(arena, change, &fresh);
+        add_new(arena, &fresh, &known, arriving);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "check/admission.h"
 
 #include "base/codec.h"
+#include "check/producers.h"
 #include "kube/api_versions.h"
 #include "kube/endpoints.h"
 #include "kube/pod.h"
@@ -112,7 +113,10 @@ static bool check_backend(const Subject *subject) {
         // A configuration that a controller made may be removed by it too, and pods may be on their way.
         bool is_ours = future_planned(subject->future, subject->holder->id) ||
                        future_change(subject->future, subject->holder->id);
-        finding = findings_add_about(subject->findings, RULE, is_ours ? SEVERITY_ERROR : SEVERITY_WARNING,
+        // An operator may make the Service of its own webhook.
+        bool may_come = !future_get(subject->future, subject->backend) && !future_removes(subject->future, subject->backend) &&
+                        producers_make(producers_new(subject->future), subject->backend) != PRODUCED_NEVER;
+        finding = findings_add_about(subject->findings, RULE, is_ours && !may_come ? SEVERITY_ERROR : SEVERITY_WARNING,
                                      subject->holder, value_at(subject->webhook, "clientConfig.service"),
                                      "will refuse every request that needs %s: %s", subject->title.data,
                                      fault.detail.data);

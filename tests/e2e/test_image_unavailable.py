@@ -1,11 +1,15 @@
 """The rule image-unavailable, with real registries."""
 
+import base64
 import contextlib
 import json
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from builders import account, deployment, make, workload
+from builders import account, deployment, make, webhook, workload
 from harness import INCIDENTS, eventually
 from registries import Gate, Registry, TokenService, closed_host, docker_config, silent_host
 from scenario import Writes
@@ -192,3 +196,32 @@ def test_required_registry(refit, write):
         "web": "warning",
     }
     assert not refit.json("check", path, "--registry=site.example/team", "--mirror=*=site.example/team").findings(RULE)
+
+
+def test_a_webhook_that_rewrites_images_is_followed(api, plan, registry):
+    class Rewriter(BaseHTTPRequestHandler):
+        def do_POST(self):
+            review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            image = review["request"]["object"]["spec"]["containers"][0]["image"].replace("/upstream/", "/")
+            patch = json.dumps([{"op": "replace", "path": "/spec/containers/0/image", "value": image}]).encode()
+            answer = {"allowed": True, "patchType": "JSONPatch", "patch": base64.b64encode(patch).decode()}
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(review | {"response": {"uid": review["request"]["uid"], **answer}}).encode())
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(api.folder / "server.crt", api.folder / "server.key")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Rewriter) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        authority = base64.b64encode((api.folder / "ca.crt").read_bytes()).decode()
+        backend = {"url": f"https://127.0.0.1:{server.server_port}", "caBundle": authority}
+        web = deployment("web", f"{registry.host}/upstream/app:1")
+        assert severities(plan(web)) == ["error"]
+        rewriter = webhook(api.namespace, api.namespace, ["pods"], "Mutating", clientConfig=backend, timeoutSeconds=30)
+        api.apply(account("default"), rewriter)
+        eventually(lambda: plan(web) == [], "the webhook to take effect")
+        [finding] = plan(deployment("web", f"{registry.host}/upstream/app:2"))
+        assert f"{registry.host}/app:2" in finding["message"]
+        server.shutdown()

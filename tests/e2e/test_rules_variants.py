@@ -294,6 +294,7 @@ WEBHOOKS = {
     "unchanged object": Case("", [config("a"), account("a")], [config("a")], [HOOK]),
     "comes with its backend": Case("", [HOOK, *GUARD, config("a")], check="warning"),
     "comes with none": Case("error", [HOOK], check=""),
+    "operator may bring one": Case("warning", [HOOK, role("a", ["services"], ["create"])], check=""),
     "wrong port": Case("error", [HOOK, service("guard", selector={"app": "guard"}), GUARD[1]]),
     "service leaves": Case("error", [HOOK, GUARD[1]], [HOOK, *GUARD]),
     "new certificate": Case("warning", [trusting("Yg=="), *GUARD], [trusting("YQ=="), *GUARD]),
