@@ -2,7 +2,6 @@
 
 #include "cli/common.h"
 #include "cli/image_flags.h"
-#include "kube/pool.h"
 
 #define DEFAULT_TIMEOUT SECONDS(300)
 #define NO_FORCE "name each object that may be deleted and created anew with --recreate KIND/NAME"
@@ -131,7 +130,7 @@ bool cli_rollout_options(const Invocation *invocation, RolloutOptions *options, 
                                 .keep_history = flag_on(invocation, "keep-history"),
                                 .timeout_given = flag_given(invocation, "timeout"),
                                 .timeout = DEFAULT_TIMEOUT,
-                                .machine_timeout = flag_given(invocation, "timeout") ? 0 : MACHINE_TIMEOUT,
+
                                 .history_max = DEFAULT_HISTORY,
                                 .description = flag_text(invocation, "description"),
                                 .command = cli_command_line(invocation)};

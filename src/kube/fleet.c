@@ -76,7 +76,7 @@ ObjectIds fleet_objects(Arena *arena, const Fleet *fleet) {
     if (fleet->cluster) {
         VECTOR_PUSH(arena, &ids, object_id_copy(arena, fleet->cluster->id));
     }
-    for (size_t index = 0; index < fleet->pools.count; index++) {
+    for (size_t index = 0; !fleet->cluster && index < fleet->pools.count; index++) {
         VECTOR_PUSH(arena, &ids, object_id_copy(arena, fleet->pools.items[index]->object->id));
     }
     return ids;

@@ -58,7 +58,7 @@ Fleet *fleets_find(const Fleets *fleets, Text namespace, Text name);
 Pool *fleets_find_pool(const Fleets *fleets, ObjectId id, Fleet **fleet);
 const Machine *fleets_find_machine(const Fleets *fleets, ObjectId id, Pool **pool);
 
-// Its Cluster and pools, to ask why about.
+// What to ask why about: its Cluster, or else its pools.
 ObjectIds fleet_objects(Arena *arena, const Fleet *fleet);
 
 // The version of the pool's old machines, where its template (may be NULL) still has their image; else empty.

@@ -8,6 +8,10 @@ static Health progressing(Text detail) {
     return (Health){.state = HEALTH_PROGRESSING, .detail = detail};
 }
 
+static Text count_up_to_date(Arena *arena, int64_t done, int64_t replicas) {
+    return text_format(arena, "%" PRId64 " of %" PRId64 " machines are up to date", done, replicas);
+}
+
 // A control plane's own API version does not tell which of the two it writes.
 static const Value *updated_count(const Object *pool) {
     const Value *newer = value_at(pool->value, "status.upToDateReplicas");
@@ -38,8 +42,7 @@ static Health health_by_status(Arena *arena, const Object *pool) {
     }
     int64_t replicas = pool_replicas(pool);
     if (counted_done(pool) < replicas || value_integer_at(status, "replicas", 0) > replicas) {
-        return progressing(text_format(arena, "%" PRId64 " of %" PRId64 " machines are up to date",
-                                       counted_done(pool), replicas));
+        return progressing(count_up_to_date(arena, counted_done(pool), replicas));
     }
     return (Health){0};
 }
@@ -48,8 +51,7 @@ static Health health_by_machines(Arena *arena, const Pool *pool) {
     int64_t replicas = pool_replicas(pool->object);
     size_t others = pool->machines.count - pool->done;
     if ((int64_t)pool->done < replicas) {
-        return progressing(text_format(arena, "%zu of %" PRId64 " machines run %.*s", pool->done, replicas,
-                                       TEXT_ARG(text_or(pool_version(pool->object), TEXT("its template")))));
+        return progressing(count_up_to_date(arena, (int64_t)pool->done, replicas));
     }
     if (others) {
         return progressing(
@@ -162,6 +164,33 @@ static bool has_stuck_machine(const Pool *pool) {
     return false;
 }
 
+// What one round of replacements takes. Once a second round has begun that is known, drains included.
+static Milliseconds round_time(const Pool *pool, int64_t at_once) {
+    int64_t made = 0;
+    Milliseconds first = INT64_MAX;
+    Milliseconds last = 0;
+    for (size_t index = 0; index < pool->machines.count; index++) {
+        const Machine *machine = &pool->machines.items[index];
+        Milliseconds created =
+            time_parse(value_text_at(machine->object->value, "metadata.creationTimestamp"));
+        if (machine->is_current) {
+            made++;
+            first = created < first ? created : first;
+            last = created > last ? created : last;
+        }
+    }
+    // With no old machine left, the pool may only be growing, and its ages say nothing.
+    bool is_rolling = made > at_once && made < (int64_t)pool->machines.count;
+    Milliseconds seen = is_rolling ? (last - first) / ((made - 1) / at_once) : 0;
+    return seen > pool->usual ? seen : pool->usual;
+}
+
+static Milliseconds time_for(const Pool *pool, int64_t machines) {
+    int64_t at_once = pool_max_surge(pool->object) + pool_max_unavailable(pool->object);
+    at_once = at_once > 0 ? at_once : 1;
+    return machines ? round_time(pool, at_once) * ((machines + at_once - 1) / at_once) : 0;
+}
+
 FleetProgress fleet_progress(const Fleet *fleet) {
     FleetProgress progress = {0};
     Milliseconds first = 0;
@@ -170,8 +199,7 @@ FleetProgress fleet_progress(const Fleet *fleet) {
     for (size_t index = 0; index < fleet->pools.count; index++) {
         const Pool *pool = fleet->pools.items[index];
         int64_t left = pool_replicas(pool->object) - pool_done(fleet, pool);
-        int64_t at_once = pool_max_surge(pool->object) + pool_max_unavailable(pool->object);
-        Milliseconds time = pool->usual * (at_once > 0 ? (left + at_once - 1) / at_once : left);
+        Milliseconds time = time_for(pool, left);
         progress.done += pool_done(fleet, pool);
         progress.total += pool_replicas(pool->object);
         is_known = is_known && (!left || (pool->usual && !pool->is_paused && !has_stuck_machine(pool)));

@@ -10,8 +10,8 @@
 static void check_by_rule(NodesPlan *plan) {
     Release *release = release_new(plan->arena, plan->fleet->name, plan->fleet->namespace, RELEASE_MANIFESTS);
     for (size_t index = 0; index < plan->changes.count; index++) {
-plan->changes.items[index]->release = release;
-VECTOR_PUSH(plan->arena, &release->objects, (Object *)plan->changes.items[index]->wanted);
+        plan->changes.items[index]->release = release;
+        VECTOR_PUSH(plan->arena, &release->objects, (Object *)plan->changes.items[index]->wanted);
     }
     release_resolve(release, plan->discovery);
     Facts facts = {.operation = OPERATION_UPGRADE,
@@ -42,7 +42,7 @@ static void check_obstacles(NodesPlan *plan) {
         if (leg->patch && marks_owner(leg->object->value).name.length) {
             findings_add_about(&plan->findings, RULE, SEVERITY_NOTE, leg->object, NULL,
                                "belongs to a release, whose next upgrade would take it back")
-                ->fix = TEXT("give the release the new version and template too");
+                ->fix = TEXT("give the release the new version, template and strategy too");
         }
     }
     Objects others = snapshot_list(plan->arena, plan->cluster,

@@ -27,7 +27,7 @@ typedef struct RolloutOptions {
     bool timeout_given; // else a release may ask for a longer one
     ImageOptions images;
     Milliseconds timeout;
-    Milliseconds machine_timeout; // as in Run
+
     int64_t history_max;
     Text description;
     const Value *labels; // for the record

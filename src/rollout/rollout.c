@@ -1,5 +1,7 @@
 #include "rollout/rollout.h"
 
+#include "kube/pool.h"
+
 #include "kube/data.h"
 #include "rollout/order.h"
 #include "rollout/run.h"
@@ -88,7 +90,7 @@ Outcome rollout_run(Plan *plan, Progress *progress) {
                .progress = progress,
                .findings = &plan->findings,
                .timeout = longest_wait(plan),
-               .machine_timeout = plan->options->machine_timeout,
+               .machine_timeout = plan->options->timeout_given ? 0 : MACHINE_TIMEOUT,
                .fail_fast = !plan->options->no_fail_fast,
                .only_watches = plan->parts.count && plan->parts.items[0]->operation == OPERATION_STATUS};
     Outcome outcome = {.first_cause = plan->findings.count};

@@ -17,7 +17,7 @@ struct Run {
     Progress *progress;
     Findings *findings;           // receives the causes of a failure
     Milliseconds timeout;         // of each wait
-    Milliseconds machine_timeout; // in its place, where machines are awaited; may be 0
+    Milliseconds machine_timeout; // where machines are awaited, if it is the longer
     bool fail_fast;
     bool only_watches;    // so a failure from before it counts; an apply may follow a cure, such as a pushed
                           // image

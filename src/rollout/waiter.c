@@ -276,8 +276,8 @@ static void look(Waiter *waiter) {
         }
         Milliseconds waited = clock_steady() - awaited->started;
         longest = waited > longest && !awaited->settled && !awaited->over ? waited : longest;
-        Milliseconds limit =
-            awaited->stages.count && run->machine_timeout ? run->machine_timeout : run->timeout;
+        bool is_longer = awaited->stages.count && run->machine_timeout > run->timeout;
+        Milliseconds limit = is_longer ? run->machine_timeout : run->timeout;
         if (!awaited->settled && !awaited->over && clock_steady() - awaited->moved > limit) {
             waiter->timed_out = limit ? limit : 1;
         }
