@@ -43,6 +43,9 @@ typedef VECTOR(Want) Wants;
 // A key for tables.
 Text want_key(Arena *arena, const Want *want);
 
+// For Question.stuck_after once the time is up: whatever machine is not ready is the cause.
+#define STUCK_AT_ONCE 1
+
 typedef struct Question {
     // Either these objects...
     const ObjectId *objects;

@@ -37,6 +37,7 @@ struct Diagnoser {
     Milliseconds looked; // by the steady clock, like the next
     Milliseconds complete;
     size_t awaited_count;
+    Milliseconds stuck_after;
 
     Arena *shown_arena;
     Findings shown;
@@ -101,7 +102,7 @@ static void track(Diagnoser *diagnoser, const ObjectId *awaited, size_t count) {
 static Explanation look(Diagnoser *diagnoser, Arena *arena, const ObjectId *awaited, size_t count) {
     diagnoser->snapshot->time = api_time(diagnoser->api);
     diagnoser->looked = clock_steady();
-    Question question = {awaited, count, .during_rollout = true};
+    Question question = {awaited, count, .during_rollout = true, .stuck_after = diagnoser->stuck_after};
     Explanation explanation = explain(arena, diagnoser->snapshot, diagnoser->redactor, &question);
     watcher_want(diagnoser->watcher, &explanation.wants);
     return explanation;
@@ -243,6 +244,7 @@ static void add_unexplained(const Diagnoser *diagnoser, ObjectId id, Findings *c
 
 void diagnoser_conclude(Diagnoser *diagnoser, const ObjectId *awaited, size_t count, Findings *causes) {
     SCRATCH(scratch);
+    diagnoser->stuck_after = diagnoser->is_hopeless ? 0 : STUCK_AT_ONCE;
     read_last_evidence(diagnoser, awaited, count);
     Causes found = look(diagnoser, scratch, awaited, count).causes;
     // Nothing may be quoted before it is known what to hide.

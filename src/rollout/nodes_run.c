@@ -4,6 +4,9 @@
 #include "kube/machine_template.h"
 #include "rollout/run.h"
 
+#define USUAL_GAP SECONDS(3)
+#define READING_TIME SECONDS(30)
+
 enum {
     MOST_REPLACEMENTS = 3
 };
@@ -15,6 +18,7 @@ typedef struct Vigil {
     size_t count;
     Table phases;   // of each machine, as last said
     Texts replaced; // the uids of those that this run has deleted
+    size_t machines;
     bool is_cut_off;
     Milliseconds moved; // when a machine last came or went
 } Vigil;
@@ -71,12 +75,16 @@ static void tell_phase(Run *run, Vigil *vigil, const Machine *machine, bool is_f
 static bool show(Run *run, Vigil *vigil, const Fleet *fleet, Milliseconds started) {
     SCRATCH(scratch);
     bool is_first = !vigil->phases.count;
+    size_t machines = 0;
     for (size_t index = 0; index < fleet->pools.count; index++) {
         const Pool *pool = fleet->pools.items[index];
         for (size_t item = 0; covers(vigil, pool->object->id) && item < pool->machines.count; item++) {
             tell_phase(run, vigil, &pool->machines.items[item], is_first);
+            machines++;
         }
     }
+    vigil->moved = machines == vigil->machines ? vigil->moved : clock_steady();
+    vigil->machines = machines;
     VECTOR(Waiting) waiting = {0};
     for (size_t index = 0; index < vigil->count; index++) {
         Health health = leg_health(scratch, fleet, &vigil->legs[index]);
@@ -156,7 +164,9 @@ static bool show_causes(Run *run, const Vigil *vigil, const FleetView *view) {
     bool is_hopeless = false;
     for (size_t index = 0; index < view->explanation.causes.count; index++) {
         const Cause *cause = view->explanation.causes.items[index];
-        if (concerns(vigil, cause) && cause->outlook != OUTLOOK_UNKNOWN) {
+        // Between one machine's going and the next one's coming, a pool only seems to stand still.
+        bool is_passing = is_pool(cause->finding->object) && clock_steady() - vigil->moved < USUAL_GAP;
+        if (concerns(vigil, cause) && cause->outlook != OUTLOOK_UNKNOWN && !is_passing) {
             // Causes whose chains start alike are shown once, and here they all start at the Cluster.
             Finding shown = *cause->finding;
             shown.chain.count = 0;
@@ -182,7 +192,10 @@ static void judge(Run *run, Vigil *vigil, const FleetView *view) {
     } else if (is_hopeless && is_lasting) {
         give_up(run, vigil, view, TEXT("a machine has failed"));
     } else if (clock_steady() - vigil->moved > run->timeout) {
-        give_up(run, vigil, view,
+        FleetQuery query = vigil->plan->options->query;
+        query.stuck_after = STUCK_AT_ONCE;
+        FleetView last = fleet_view(scratch, view->snapshot, run->redactor, &query);
+        give_up(run, vigil, &last,
                 text_format(scratch, "no machine came or went for %s",
                             duration_format(scratch, run->timeout).data));
     }
@@ -210,8 +223,8 @@ static bool await_legs(Run *run, Step *step) {
             if (!is_done) {
                 judge(run, vigil, &view);
             }
-        } else if (clock_steady() - vigil->moved > run->timeout) {
-            give_up(run, vigil, &view, TEXT("its machines cannot be read"));
+        } else if (clock_steady() - vigil->moved > run->timeout + READING_TIME) {
+give_up(run, vigil, &view, TEXT("its machines cannot be read"));
         }
     }
     run->progress->view(run->progress, &(ProgressView){0});

@@ -1,6 +1,7 @@
 #include "rollout/tracker.h"
 
 #include "net/api_list.h"
+#include "rollout/observe_query.h"
 
 // A watch misses an object that loses its labels, or that came and went before the watch began.
 #define WATCHED_PAUSE SECONDS(5)
@@ -87,10 +88,8 @@ static void store(Tracked *tracked, const Value *value, bool gone) {
         snapshot_remove(tracker->snapshot, tracked->id);
     } else {
         SCRATCH(scratch);
-        Value *slim = value_copy_shallow(scratch, value);
-        value_set(scratch, slim, "metadata", value_copy_shallow(scratch, value_at(value, "metadata")));
-        value_remove(value_at(slim, "metadata"), TEXT("managedFields"));
-        snapshot_update(tracker->snapshot, slim);
+        // When its spec was last written tells a slow controller from a stalled one.
+        snapshot_update(tracker->snapshot, observed_part(scratch, value, false));
     }
     tracked->heard = clock_steady();
     if (tracked->task && tracker->news) {

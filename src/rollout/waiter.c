@@ -281,8 +281,10 @@ static void look(Waiter *waiter) {
         if (!awaited->settled && !awaited->over && clock_steady() - awaited->moved > limit) {
             waiter->timed_out = limit ? limit : 1;
         }
-        Text detail = redact_text(scratch, run->redactor, buffer_text(&awaited->detail));
-        VECTOR_PUSH(scratch, &waiting, (Waiting){id, detail, waited});
+        if (!awaited->over) {
+            Text detail = redact_text(scratch, run->redactor, buffer_text(&awaited->detail));
+            VECTOR_PUSH(scratch, &waiting, (Waiting){id, detail, waited});
+        }
     }
     run->progress->view(run->progress, &(ProgressView){waiting.items, waiting.count, run->done, run->total});
     tracker_turn(waiter->tracker);

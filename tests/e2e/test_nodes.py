@@ -268,6 +268,18 @@ def test_replacing_stuck_machines_is_bounded(refit, api, controller, workers):
     assert workers.kubelets().count(OLD) == 2
 
 
+@once
+def test_a_timeout_names_the_machine_that_was_awaited(refit, app, dialect, controller):
+    app.apply(dialect.template("nodes", f"kube-{OLD}"), dialect.workers(OLD, "nodes"))
+    controller.faults = ["never-joins"]
+    newer = dialect.template("newer", f"kube-{NEW}"), dialect.workers(NEW, "newer")
+    app.write(*newer)
+    eventually(lambda: not controller.faults and controller.journal[-1] == ("made", "workers", NEW))
+    for result in (app.apply(*newer, flags=["--timeout=2s"], code=1), refit.json(*UPGRADE, "--timeout=2s", code=1)):
+        (finding,) = result.findings("node-rollout", "error")
+        assert "its node has not joined" in finding["message"]
+
+
 def start_rollout(tenant, dialect, *faults, image=f"kube-{NEW}"):
     tenant.controller.faults = list(faults)
     tenant.cluster.apply(dialect.template("newer", image), dialect.workers(NEW, "newer"))
