@@ -74,8 +74,9 @@ def test_what_blocks_a_drain_is_what_the_server_refuses_to_evict(refit, own_pods
     )
 
     def are_counted():
-        healthy = [one.get("status", {}).get("currentHealthy") for one in own_pods.list("pdb")]
-        return healthy.count(1) == 4 and own_pods.get("pod/bare")["status"]["phase"] == "Running"
+        # The controller keeps only one of a pod's two budgets current.
+        healthy = [own_pods.get(f"pdb/{name}")["status"].get("currentHealthy") for name in ("closed", "open")]
+        return healthy == [1, 1] and [pod["status"]["phase"] for pod in own_pods.list("pods")] == ["Running"] * 4
 
     eventually(are_counted, "the budgets")
     result = refit.json("nodes", "check", "--to", f"1.{minor_of(own_pods) + 1}", code=1)
