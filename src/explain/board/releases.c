@@ -6,7 +6,7 @@
 #define LATEST_SETTLING SECONDS(600)
 
 bool board_release_of(Text id, Text *name, Text *namespace, ReleaseFormat *format) {
-    Text source;
+    Text source = {0};
     text_next(&id, '/', &source);
     *format = text_is(source, "chart") ? RELEASE_CHART : RELEASE_MANIFESTS;
     return text_among(source, "chart manifests") && text_cut(id, TEXT("/"), namespace, name);
