@@ -1,6 +1,7 @@
 #include "check/rule.h"
 
 #include "check/operator_owner.h"
+#include "check/shared_definition.h"
 #include "kube/marks.h"
 #include "kube/platform.h"
 
@@ -123,7 +124,8 @@ static void check(const Facts *facts, Findings *findings) {
         }
         if (!facts->cluster && facts->new_release->format == RELEASE_CHART) {
             check_promotion(change, findings);
-        } else if (change->live && change_writes(change) && !check_object(facts, change, findings)) {
+        } else if (change->live && change_writes(change) && !check_object(facts, change, findings) &&
+                   !shared_definition_check(facts, change, findings)) {
             check_fields(facts, change, findings);
         }
     }
@@ -137,7 +139,8 @@ const Rule ownership_conflict_rule = {
         "it for both. A field that a controller manages would be set back by it. Plain manifests take over "
         "objects that belong to no release; a chart, like Helm, does not. A value that both sides agree on, an "
         "autoscaler's replica count, an empty placeholder such as a caBundle, and edits made by hand are no "
-        "conflict. A CRD in crds/ is one only where it would change.",
+        "conflict. A CRD in crds/ is one only where it would change. Helm does not mark those, so one of "
+        "them counts as another's where the chart's copy has fewer fields and the chart itself did not change it.",
     .example = "Two releases each hold a ConfigMap named settings in the same namespace.",
     .remedy =
         "Rename the object, or leave the field out. `--take-ownership` moves an object to this release, and "

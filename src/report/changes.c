@@ -68,8 +68,13 @@ static void print_fields(Buffer *output, ReportStyle style, const Change *change
         Texts before = lines_of(scratch, fields.items[index].before);
         Texts after = lines_of(scratch, fields.items[index].after);
         report_print(output, style, COLOR_NONE, "    %.*s\n", TEXT_ARG(fields.items[index].path));
+        size_t length = output->length;
         print_lines(output, style, &before, &after, ACTION_DELETE);
         print_lines(output, style, &after, &before, ACTION_CREATE);
+        if (output->length == length) {
+            report_print(output, style, COLOR_DIM,
+                         "        only line breaks, or the order or number of like lines\n");
+        }
     }
     if (fields.count > MOST_FIELDS) {
         report_print(output, style, COLOR_DIM, "    and %zu more fields; -o json has them all\n",

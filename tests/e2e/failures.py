@@ -20,6 +20,7 @@ class Failure:
     says: list
     objects: Callable
     then: Callable | None = None
+    since: int = 0  # the first minor version of Kubernetes that can fail in this way
 
 
 @dataclass
@@ -37,9 +38,9 @@ class Site:
 FAILURES = []
 
 
-def fails(rule, *says, then=None):
+def fails(rule, *says, then=None, since=0):
     def register(objects):
-        FAILURES.append(Failure(objects.__name__.replace("_", "-"), rule, list(says), objects, then))
+        FAILURES.append(Failure(objects.__name__.replace("_", "-"), rule, list(says), objects, then, since))
 
     return register
 
@@ -446,7 +447,7 @@ def host_port_taken(site):
     return [web(ports=[{"containerPort": 18765}], pod={"hostNetwork": True}, spec={"replicas": 2})]
 
 
-@fails("unschedulable", "scheduling gate example.com/approval")
+@fails("unschedulable", "scheduling gate example.com/approval", since=27)
 def scheduling_gate(site):
     return [web(pod={"schedulingGates": [{"name": "example.com/approval"}]})]
 
@@ -520,7 +521,7 @@ def runs_as_root(site):
     return [web(securityContext={"runAsNonRoot": True})]
 
 
-@fails("pod-admission", "every pod needs an owner label", then=start_once_refused)
+@fails("pod-admission", "every pod needs an owner label", then=start_once_refused, since=30)
 def admission_policy(site):
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
     policy = {

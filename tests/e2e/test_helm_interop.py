@@ -397,3 +397,15 @@ def test_a_block_at_the_end_of_a_template_keeps_its_line_break(refit, helm4, api
     path = version(1, "\n---\n".join(clipped), config_map("c", script="|+\n    echo\n"))
     helm4("install", "app", path)
     assert set(refit.json("plan", "app", path).actions.values()) == {"unchanged"}
+
+
+def test_an_old_copy_of_a_crd_does_not_set_back_what_helm_installed_for_another(refit, helm3, api, version, apply):
+    helm3("install", "operator", version(1, config("a"), files=widgets(api, "old", "new")))
+    dated = version(2, config("b"), files=widgets(api, "old"))
+    assert apply(dated, code=1).rules("error") == ["ownership-conflict"]
+    helm3("install", "app", dated)
+    assert apply(dated, code=1).rules("error") == ["ownership-conflict"]
+    apply(dated, "--skip-crds")
+    assert widget_fields(api) == ["new", "old"]
+    refit("apply", "operator", version(3, config("a"), files=widgets(api, "new")))
+    assert widget_fields(api) == ["new"]

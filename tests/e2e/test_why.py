@@ -14,10 +14,18 @@ import builders as b
 from failures import FAILURES, FOREIGN_IMAGE, IMAGE, Site
 from harness import PATIENCE, Cluster, eventually
 
-CLUSTER_KINDS = (
-    "validatingwebhookconfigurations,validatingadmissionpolicybindings,validatingadmissionpolicies,"
-    "storageclasses,persistentvolumes,runtimeclasses,clusterroles,clusterrolebindings,customresourcedefinitions"
-)
+APPLIED_AT_ONCE = 30
+CLUSTER_KINDS = {
+    "ValidatingWebhookConfiguration",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "StorageClass",
+    "PersistentVolume",
+    "RuntimeClass",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "CustomResourceDefinition",
+}
 
 
 class RefusingRegistry(http.server.BaseHTTPRequestHandler):
@@ -62,7 +70,9 @@ def sites(pods_lab, tmp_path_factory):
     admin.push(IMAGE.removeprefix("localhost:5000/"))
     push_foreign_image()
     namespaces = [b.namespace(site.name) for site in found.values()]
-    objects = [b.within(found[one.name].name, item) for one in FAILURES for item in one.objects(found[one.name])]
+    minor = admin.minor
+    possible = [failure for failure in FAILURES if failure.since <= minor]
+    objects = [b.within(found[one.name].name, item) for one in possible for item in one.objects(found[one.name])]
     for document in namespaces + objects:
         document["metadata"].setdefault("labels", {})["failures"] = mark
     admin.apply(
@@ -70,11 +80,13 @@ def sites(pods_lab, tmp_path_factory):
         *[b.within(site.name, b.account("default")) for site in found.values()],
         flags=["--server-side", "--namespace="],
     )
-    admin.apply(*objects, flags=["--namespace="])
+    for start in range(0, len(objects), APPLIED_AT_ONCE):
+        admin.apply(*objects[start : start + APPLIED_AT_ONCE], flags=["--namespace="])
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda failure: failure.then and failure.then(found[failure.name]), FAILURES))
+        list(pool.map(lambda failure: failure.then and failure.then(found[failure.name]), possible))
     yield found
-    admin.kubectl("delete", f"{CLUSTER_KINDS},namespaces", f"--selector=failures={mark}", "--wait=false")
+    kinds = ",".join({document["kind"] for document in objects} & CLUSTER_KINDS)
+    admin.kubectl("delete", f"{kinds},namespaces", f"--selector=failures={mark}", "--wait=false")
     registry.shutdown()
 
 
@@ -108,6 +120,8 @@ def test_there_are_enough_kinds_of_failure():
 @pytest.mark.parametrize("failure", FAILURES, ids=lambda failure: failure.name)
 def test_names_the_cause_live_and_from_the_bundle(refit, sites, tmp_path, failure):
     site = sites[failure.name]
+    if failure.since and site.cluster.minor < failure.since:
+        pytest.skip(f"it needs Kubernetes 1.{failure.since}")
     connection = ["--kubeconfig", site.cluster.kubeconfig]
     bundle = tmp_path / "bundle.tar.gz"
     collected = []
