@@ -17,12 +17,12 @@ Blob = dict[str, object]
 def manifests(package: str, version: str) -> list[Blob]:
     """About 50 kB once encoded, most of it a CRD, as in published bundles."""
     fields = {f"field{number}": {"type": "string", "description": "What it is for. " * 8} for number in range(200)}
-    served = {"name": "v1", "served": True, "storage": True}
+    schema = {"openAPIV3Schema": {"type": "object", "properties": fields}}
     definition = {
         "group": f"{package}.example",
         "scope": "Namespaced",
         "names": {"kind": "Widget", "plural": "widgets"},
-        "versions": [{**served, "schema": {"openAPIV3Schema": {"type": "object", "properties": fields}}}],
+        "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
     }
     pod = {"metadata": {"labels": {"app": package}}, "spec": {"containers": [{"name": "a", "image": f"a:{version}"}]}}
     deployment = {"name": package, "spec": {"selector": {"matchLabels": {"app": package}}, "template": pod}}
@@ -60,7 +60,7 @@ def as_json(blob: Blob) -> str:
 
 
 def as_yaml(blob: Blob) -> str:
-    return "---\n" + yaml.dump(blob, Dumper=yaml.CSafeDumper)
+    return f"---\n{yaml.dump(blob, Dumper=yaml.CSafeDumper)}"
 
 
 def generate(path: Path, encode: Callable[[Blob], str], versions: int) -> str:

@@ -55,9 +55,12 @@ bool hops_pass_on(const Findings *found, Text version, Table *reported, Findings
     size_t before = findings->count;
     for (size_t index = 0; index < found->count; index++) {
         Finding *finding = found->items[index];
-        if (table_add(reported, finding->message)) {
-            finding->message =
-                text_format(finding->arena, "in %.*s, %.*s", TEXT_ARG(version), TEXT_ARG(finding->message));
+        Text message =
+            text_format(finding->arena, "in %.*s, %.*s", TEXT_ARG(version), TEXT_ARG(finding->message));
+        // A fault that stays from version to version is said once, but each step that breaks is named.
+        bool is_about_step = text_among(text_of(finding->rule), "immutable-field crd-incompatible data-loss");
+        if (table_add(reported, is_about_step ? message : finding->message)) {
+            finding->message = message;
             VECTOR_PUSH(findings->arena, findings, finding);
         }
     }

@@ -70,6 +70,7 @@ static Part *add_part(Plan *plan, Operation operation, Release *release, History
     part->lenient =
         plan->options->lenient || (history->format == RELEASE_CHART && history->current &&
                                    !text_is(value_text_at(history->current->payload, "apply_method"), "ssa"));
+    part->lenient |= value_true_at(release_wish(release, "lenient"), "");
     if (history->previous && (installs || history->standing.count > 1) && !unite_standing(part, error)) {
         return NULL;
     }

@@ -352,6 +352,25 @@ def test_saved_forms_give_the_same(refit, tmp_path):
         assert refit.json("check", tmp_path / name, code=1).rules() == ["required-setting"] * 2
 
 
+@pytest.mark.parametrize("encode", [json.dumps, lambda spec: to_yaml(spec).replace("\n", "\r")])
+def test_a_config_in_another_form_still_gives_its_defaults(refit, release, encode):
+    folder = release(shows(host='ConfigOption "host"'))
+    (folder / "config.yaml").write_text(encode(items({"name": "host", "default": "a.example"})))
+    assert refit("render", folder).documents[0]["data"] == {"host": "a.example"}
+
+
+def test_utf16_is_refused(refit, release):
+    folder = release()
+    (folder / "wide.yaml").write_text(shows(space="Namespace"), encoding="utf-16")
+    assert "not in UTF-8" in refit("render", folder, code=1).err
+
+
+def test_flags_that_suit_any_chart_reach_them(refit, release):
+    hook = annotated(config("hook"), {"helm.sh/hook": "pre-install"})
+    folder = release(helm_chart("web"), charts={"web": {"hook.yaml": hook, "main.yaml": config("main")}})
+    assert names(refit("render", folder, "--no-hooks")) == ["main"]
+
+
 def test_flags_for_another_source_are_refused(refit, release, given, write):
     assert "--config-values" in refit("render", release(config("a")), "--set", "a=1", code=2).err
     assert "not a KOTS release" in refit("render", write("plain.yaml", config("a")), *given(a="1"), code=2).err
@@ -441,6 +460,32 @@ def test_charts_start_once_the_manifests_are_written(refit, api, release, write,
     refit("uninstall", "app")
     assert not api.get("configmap/late")
     assert api.get(f"namespace/{other}")
+
+
+def test_charts_come_and_go_with_upgrades_and_rollbacks(refit, api, release, given):
+    def version(number):
+        return release(
+            items({"name": "cache", "type": "bool", "default": "1"}),
+            helm_chart("web", values={"version": number}),
+            helm_chart("cache", exclude='repl{{ ConfigOptionEquals "cache" "0" }}'),
+            charts={
+                "web": {"a.yaml": config_map("web", version="{{ .Values.version | quote }}")},
+                "cache": {"a.yaml": config("cache")},
+            },
+        )
+
+    def state():
+        return api.get("configmap/web")["data"]["version"], bool(api.get("configmap/cache"))
+
+    refit("apply", "app", version(1))
+    assert refit.json("apply", "app", version(2), *given(cache="0")).actions["ConfigMap/cache"] == "delete"
+    assert state() == ("2", False)
+    refit("rollback", "app")
+    assert state() == ("1", True)
+    api.kubectl("delete", "configmap/web")
+    assert refit.json("status", "app", code=1).rules() == ["drift"]
+    refit("apply", "app", version(2))
+    assert state() == ("2", True)
 
 
 def test_phases_properties_and_informers(refit, api, release):

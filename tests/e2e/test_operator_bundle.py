@@ -141,6 +141,22 @@ def test_apply_keeps_certificates_crds_and_what_is_watched(refit, pods, bundle):
     assert pods.get(f"crd/observers.{group}")
 
 
+def test_apply_drops_unknown_fields_as_olm_does(refit, api, bundle):
+    version = csv("1.0.0")
+    version["spec"]["install"]["spec"]["deployments"][0]["spec"]["unheardOf"] = True
+    result = refit.json("apply", "hub", bundle(version), "--no-image-check", "--no-wait")
+    assert result.rules("warning") == ["schema"]
+    assert api.get("deployment/hub-operator")
+
+
+def test_incident_3_on_a_cluster_with_no_olm(refit, own_api):
+    flags = ["--no-image-check", "--no-wait"]
+    refit("apply", "hub", BUNDLES / "2.3.2", *flags)
+    assert refit.json("apply", "hub", BUNDLES / "2.4.0", *flags, code=1).rules("error") == ["immutable-field"]
+    refit("apply", "hub", BUNDLES / "2.4.0", *flags, "--recreate", "deployment/hub-operator")
+    assert "control-plane" in own_api.get("deployment/hub-operator")["spec"]["selector"]["matchLabels"]
+
+
 def test_apply_does_not_fight_olm(refit, api, bundle):
     running = builders.deployment("hub-operator", labels={"name": "hub-operator"})
     running["metadata"]["labels"] = {"olm.owner": "hub.v0.9.0"}

@@ -117,6 +117,12 @@ def test_every_readable_hop_is_checked(path):
     assert "hub.v1.0.0" in result.findings(severity="note")[0]["evidence"][0]
 
 
+def test_each_step_that_breaks_is_named(path):
+    steps = ("1.0.0", "1.1.0", "1.2.0")
+    blobs = [bundle_blob(at, csv(at, deployment=operator_deployment(at, labels={"version": at}))) for at in steps]
+    assert [text[:8] for text in messages(path(catalog(LINE, *blobs), code=1), "error")] == ["in 1.1.0", "in 1.2.0"]
+
+
 def test_incident_3_as_a_folder_of_bundles(refit):
     result = refit.json(
         "operator", "path", INCIDENTS / "3-immutable-selector" / "bundles", "hub", "--from=2.3.2", code=1

@@ -6,6 +6,9 @@
 #include "source/kots/kots.h"
 #include "template/function.h"
 
+// The documents that are not templates.
+#define KOTS_FIXED_KINDS "Config ConfigValues License Installation Airgap IdentityConfig"
+
 typedef struct KotsFile {
     Text name; // within the release
     const SourceFile *source;
@@ -21,7 +24,7 @@ typedef struct Application {
 
     KotsFiles files;    // YAML and JSON
     KotsFiles archives; // of charts; a chart's folder has no content
-    Values fixed;       // the documents that are not templates: Config, License and the like
+    Values fixed;       // of KOTS_FIXED_KINDS
     Values rendered;    // KOTS's other own documents: Application, HelmChart, Preflight and the like
 
     // What is kept in the record, as `head->config`, and what the last revision kept (may be NULL):
@@ -30,7 +33,6 @@ typedef struct Application {
     //   license    its spec, and `licenseApiVersion`
     //   site       see KotsOptions
     //   version    {versionLabel, updateCursor, channelName, ...}, and our `sequence` and `digest`
-    //   timeout    the longest that a HelmChart asks for, in milliseconds
     // and those that kube/release.h names.
     Value *state;
     const Value *earlier;

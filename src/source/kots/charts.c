@@ -178,10 +178,10 @@ static bool load_chart(Application *application, const Value *document, Chart *c
                        Error *error) {
     const ChartOptions *outer = application->request->chart;
     ChartOptions *options = ARENA_NEW(application->arena, ChartOptions);
-    *options = (ChartOptions){.loaded = kots_license_chart(application, chart),
-                              .values = merged_values(application, value_at(document, "spec")),
-                              .carry_over = CARRY_NOTHING,
-                              .print_only = outer && outer->print_only};
+    *options = outer ? *outer : (ChartOptions){0};
+    options->loaded = kots_license_chart(application, chart);
+    options->values = merged_values(application, value_at(document, "spec"));
+    options->carry_over = CARRY_NOTHING;
     read_flags(application, value_at(document, "spec.helmUpgradeFlags"), options);
     options->include_crds = !options->skip_crds;
     SourceRequest request = *application->request;

@@ -80,20 +80,25 @@ static Text word_after(Text line, Text key) {
     return quoted ? text_slice(rest, 1, rest.length - 1) : rest;
 }
 
-static Text top_word(Text content, Text key, const char *wanted) {
-    content = without_mark(content);
-    for (Text line; text_next(&content, '\n', &line);) {
-        Text word = word_after(line, key);
+// Whether a key at the top has one of these values: by its line, or as parsed, for JSON and the like.
+static bool says(Text content, const char *key, const char *wanted) {
+    SCRATCH(scratch);
+    Text opening = text_format(scratch, "%s:", key);
+    Text rest = without_mark(content);
+    for (Text line; text_next(&rest, '\n', &line);) {
+        Text word = word_after(line, opening);
         if (word.length && text_among(word, wanted)) {
-            return word;
+            return true;
         }
     }
-    return (Text){0};
+    Error ignored;
+    const Value *document = yaml_parse_first(scratch, source_file_new(scratch, TEXT(""), content), &ignored);
+    return value_text_at(document, key).length && text_among(value_text_at(document, key), wanted);
 }
 
 bool kots_has_own_document(Text content) {
     return text_contains(content, TEXT("kots.io/v1beta")) &&
-           top_word(content, TEXT("apiVersion:"), "kots.io/v1beta1 kots.io/v1beta2").length;
+           says(content, "apiVersion", "kots.io/v1beta1 kots.io/v1beta2");
 }
 
 static bool next_piece(Text *rest, uint32_t *line_number, Piece *piece) {
@@ -165,8 +170,7 @@ Text kots_chart_named_at(Location place) {
 
 // These are Helm templates, for other installers. KOTS leaves them out too.
 static bool has_newer_troubleshoot_document(Text content) {
-    return text_contains(content, TEXT("/v1beta3")) &&
-           top_word(content, TEXT("apiVersion:"), "troubleshoot.sh/v1beta3").length;
+    return text_contains(content, TEXT("/v1beta3")) && says(content, "apiVersion", "troubleshoot.sh/v1beta3");
 }
 
 const SourceFile *kots_take_fixed(Application *application, const SourceFile *file) {
@@ -183,10 +187,7 @@ const SourceFile *kots_take_fixed(Application *application, const SourceFile *fi
                                     TEXT_ARG(file->path), piece.line));
             continue;
         }
-        if (!kots_has_own_document(piece.text) ||
-            !top_word(piece.text, TEXT("kind:"),
-                      "Config ConfigValues License Installation Airgap IdentityConfig")
-                 .length) {
+        if (!kots_has_own_document(piece.text) || !says(piece.text, "kind", KOTS_FIXED_KINDS)) {
             add_piece(left, piece, true);
             continue;
         }

@@ -33,9 +33,19 @@ static bool read_application(Application *application, Releases *charts, Error *
     return true;
 }
 
+// Other flags, such as --no-hooks, go to each of its charts.
+static bool has_flags_for_one_chart(const ChartOptions *options) {
+    size_t count = options->value_files.count + options->show_only.count + options->version.length +
+                   options->repository.length + options->post_renderer.length;
+    for (size_t form = 0; form < SETTING_FORM_COUNT; form++) {
+        count += options->settings[form].count;
+    }
+    return count || options->carry_over != CARRY_UNLESS_GIVEN;
+}
+
 static bool load(Arena *arena, const SourceRequest *request, Releases *releases, Findings *findings,
                  Error *error) {
-    if (request->chart && request->chart->any_given) {
+    if (request->chart && has_flags_for_one_chart(request->chart)) {
         return error_set(
             error,
             "%.*s is a KOTS release, which takes its settings from --config-values, and not from flags such as -f and --set",

@@ -55,6 +55,11 @@ static void add_document(Application *application, Value *document) {
         findings_add(application->findings, "syntax", SEVERITY_WARNING,
                      "this document is not a Kubernetes object, and is left out")
             ->location = value_location(document);
+    } else if (kots_is_kind(document, "kots.io", KOTS_FIXED_KINDS)) {
+        finding_set_fix(kots_fault(application, "syntax", document,
+                                   "this %.*s cannot be found before its file is rendered",
+                                   TEXT_ARG(value_text_at(document, "kind"))),
+                        "give it a file of its own");
     } else if (kots_is_own(document)) {
         // Vendors mark these as excluded to keep them out of the cluster, and they still count.
         VECTOR_PUSH(application->arena, &application->rendered, document);
@@ -188,6 +193,21 @@ static void add_informer(Application *application, const Releases *charts, const
     }
 }
 
+static void name_extensions(const Application *application) {
+    const Value *cluster = kots_find(&application->rendered, "embeddedcluster.replicated.com", "Config");
+    Values charts = value_select(application->arena, cluster, "spec.extensions.helm.charts[*].name");
+    if (!charts.count || !application->request->api) {
+        return;
+    }
+    Finding *finding = findings_add(application->findings, "dangling-reference", SEVERITY_NOTE,
+                                    "the release's Embedded Cluster extensions are not installed by refit");
+    finding->location = value_location(charts.items[0]);
+    for (size_t index = 0; index < charts.count; index++) {
+        finding_add_evidence(finding, "%.*s", TEXT_ARG(value_text(charts.items[index])));
+    }
+    finding_set_fix(finding, "see that the cluster has these charts, or what they provide");
+}
+
 static int compare_objects(const void *left, const void *right) {
     return object_is(*(Object *const *)right, "Namespace") - object_is(*(Object *const *)left, "Namespace");
 }
@@ -200,6 +220,7 @@ void kots_add_surroundings(Application *application, const Releases *charts) {
         kots_fault(application, "syntax", NULL, "%.*s holds no objects and no charts",
                    TEXT_ARG(application->request->path));
     }
+    name_extensions(application);
     add_namespaces(application, charts, spec);
     VECTOR_SORT(&head->objects, compare_objects);
     Values images = value_select(arena, spec, "additionalImages[*]");

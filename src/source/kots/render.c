@@ -4,6 +4,9 @@
 #include "template/limits.h"
 #include "template/tables.h"
 
+// A byte order mark and one letter, half of which is a NUL.
+#define UTF16_PROBE_BYTES ((size_t)4)
+
 typedef struct Passes {
     const char *openings[2];
     const char *closing;
@@ -72,6 +75,11 @@ static const SourceFile *render_at(Application *application, Text place, const S
 }
 
 const SourceFile *kots_render(Application *application, Text place, const SourceFile *file) {
+    if (text_contains(text_slice(file->content, 0, UTF16_PROBE_BYTES), (Text){"", 1})) {
+        kots_fault(application, "syntax", NULL, "%.*s is not in UTF-8, so its templates cannot be read",
+                   TEXT_ARG(file->path));
+        return NULL;
+    }
     Error error;
     const SourceFile *result = render_at(application, place, file, &error);
     if (!result) {

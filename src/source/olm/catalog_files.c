@@ -93,6 +93,12 @@ Value *blob_read(Arena *arena, BlobPlace place, Error *error) {
         error->location = location_resolve(error->location);
         return NULL;
     }
+    if (documents.count > 1) {
+        error_set(error,
+                  "%.*s is not in UTF-8 with LF or CRLF line ends, so its entries cannot be told apart",
+                  TEXT_ARG(place.file->path));
+        return NULL;
+    }
     return documents.count ? documents.items[0] : value_new_null(arena);
 }
 

@@ -121,6 +121,7 @@ Release *bundle_install(const OperatorBundle *bundle, const SourceRequest *reque
     installer.watched = choose_watched(&installer, request);
     release->config = value_new_map(arena);
     value_set_text(arena, release->config, REMEMBERED_WATCHED, installer.watched);
+    value_set(arena, release->config, "lenient", value_new_boolean(arena, true));
     release->related_images = value_select(arena, installer.csv, "spec.relatedImages[*].image");
     add_contents(&installer, bundle);
     install_permissions(&installer);
