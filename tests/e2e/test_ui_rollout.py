@@ -2,6 +2,8 @@
 
 import builders as b
 from cluster_api import Controller, Dialect, install, name_of
+from platforms import Platform
+from scenario import await_object, finish_rollout
 
 PASSWORD = "correct-horse-battery"
 
@@ -48,6 +50,31 @@ def test_a_failing_upgrade_shows_its_cause_live_and_in_a_bundle(refit, pods, app
     assert browser.text(".status").startswith("As of")
     browser.click("a.row")
     browser.shows(".history", "Revision 2 failed")
+    assert browser.complaints() == []
+
+
+def test_a_platform_shows_which_of_its_releases_holds_it_up(refit, api, ui, browser, tmp_path):
+    platform = Platform(tmp_path / "platform")
+    elsewhere = f"{api.namespace}-data"
+    api.kubectl("create", "namespace", elsewhere)
+    database = {"source": platform.chart("db", "1.0.0", b.deployment("db")), "namespace": elsewhere}
+    platform.save({"base": {}, "db": {**database, "needs": ["base"]}, "shop": {"needs": ["db"]}})
+    browser.visit(ui().url)
+    process = refit.start("apply", "suite", platform.path, "--timeout=10m")
+    browser.shows(".reason", "db: Deployment db")
+    assert browser.text("h1") == "Not finished: suite is installing"
+    browser.shows(".figures", "1 of 3 releases ready")
+    browser.click("a.row")
+    browser.shows(".timeline", "Release db")
+    assert browser.texts("a.row b") == ["base", "db", "shop"]
+    assert browser.texts("a.row")[2] == "shop waits for db Queued"
+
+    api.kubectl("config", "set-context", "--current", "--namespace", elsewhere)
+    await_object(refit, process, api, "deployment/db")
+    finish_rollout(api, "deployment/db")
+    refit.finish(process)
+    browser.shows("h1", "suite has finished")
+    browser.shows(".figures", "3 of 3 releases ready")
     assert browser.complaints() == []
 
 
