@@ -147,9 +147,13 @@ Text page_of_plan(Arena *arena, const PagePlan *plan) {
     value_set(arena, data, "passes", value_new_boolean(arena, plan->passes));
     value_set_text(arena, data, "counts", report_change_counts(arena, plan->changes, false));
     value_set(arena, data, "changes", page_changes(arena, plan->changes, plan->schemas, plan->redactor));
+    Value *findings = value_new_list(arena);
     for (size_t index = 0; index < plan->findings->count; index++) {
-        redact_finding(plan->redactor, plan->findings->items[index]);
+        Finding *finding = plan->findings->items[index];
+        redact_finding(plan->redactor, finding);
+        value_push(arena, findings, finding_to_value(arena, finding));
+        value_set_text(arena, findings->items[index], "label", finding->label);
     }
-    value_set(arena, data, "findings", findings_to_value(arena, plan->findings));
+    value_set(arena, data, "findings", findings);
     return assemble(arena, "'none'", data, plain_plan(arena, data));
 }

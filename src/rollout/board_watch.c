@@ -3,9 +3,8 @@
 #include "net/api_discovery.h"
 #include "rollout/observe_query.h"
 #include "rollout/observe_watch.h"
+#include "rollout/revision_changes.h"
 #include "store/summary_watch.h"
-
-#include <inttypes.h>
 
 // Between two looks: after a change, and with none, since ages count too.
 #define SHORTEST_PAUSE 200
@@ -253,18 +252,6 @@ BoardView board_watch_look(BoardWatch *watch, Text opened) {
     return present_view(watch);
 }
 
-static Release *release_of(Arena *arena, BoardWatch *watch, History *history, size_t place, Error *error) {
-    Records one = {.items = &history->records.items[place], .count = 1};
-    Release *release = history_load(history, &one, error)
-                           ? record_release(arena, one.items[0], &watch->discovery, error)
-                           : NULL;
-    if (release) {
-        redactor_add_release(watch->redactor, release);
-        redactor_add_settings(watch->redactor, release->config);
-    }
-    return release;
-}
-
 bool board_watch_changes(Arena *arena, BoardWatch *watch, Text id, int64_t revision, Changes *changes,
                          Schemas **schemas, Error *error) {
     Text name;
@@ -275,33 +262,13 @@ bool board_watch_changes(Arena *arena, BoardWatch *watch, Text id, int64_t revis
         !board_release_of(id, &name, &namespace, &format)) {
         return error_set(error, "there is no such release");
     }
-    History *history =
-        histories_get(histories_new(arena, watch->api, &watch->discovery), name, namespace, format, error);
-    if (!history) {
+    Histories *histories = histories_new(arena, watch->api, &watch->discovery);
+    History *history = histories_get(histories, name, namespace, format, error);
+    RevisionChanges result = {0};
+    if (!history || !revision_changes(histories, history, revision, watch->redactor, &result, error)) {
         return false;
     }
-    size_t place = 0;
-    while (place < history->records.count && history->records.items[place]->revision != revision) {
-        place++;
-    }
-    if (place == history->records.count || (!place && revision > 1)) {
-        return error_set(error, "%srevision %" PRId64 " is no longer kept", place ? "" : "the one before ",
-                         revision);
-    }
-    Release *after = release_of(arena, watch, history, place, error);
-    const Release *before = after && place ? release_of(arena, watch, history, place - 1, error) : NULL;
-    if (!after || (place && !before)) {
-        return false;
-    }
-    *schemas = schemas_new(arena, watch->discovery.minor, &(Releases){.items = &after, .count = 1}, NULL);
-    Changes all = changes_between(arena, before, after);
-    for (size_t index = 0; index < all.count; index++) {
-        Change *change = all.items[index];
-        change->live = change->previous;
-        change->result = change->wanted ? change->wanted->value : NULL;
-        if (change_object(change)->role != ROLE_HOOK) {
-            VECTOR_PUSH(arena, changes, change);
-        }
-    }
+    *changes = result.changes;
+    *schemas = schemas_new(arena, watch->discovery.minor, &result.releases, NULL);
     return true;
 }

@@ -2,6 +2,7 @@
 
 import builders as b
 from cluster_api import Controller, Dialect, install, name_of
+from harness import Cluster
 from platforms import Platform
 from scenario import await_object, finish_rollout
 
@@ -66,15 +67,27 @@ def test_a_platform_shows_which_of_its_releases_holds_it_up(refit, api, ui, brow
     browser.shows(".figures", "1 of 3 releases ready")
     browser.click("a.row")
     browser.shows(".timeline", "Release db")
+    browser.shows("main", "waits for db")
     assert browser.texts("a.row b") == ["base", "db", "shop"]
     assert browser.texts("a.row")[2] == "shop waits for db Queued"
 
-    api.kubectl("config", "set-context", "--current", "--namespace", elsewhere)
-    await_object(refit, process, api, "deployment/db")
-    finish_rollout(api, "deployment/db")
+    data = Cluster(api.lab, elsewhere, tmp_path / "kubeconfig")
+    await_object(refit, process, data, "deployment/db")
+    finish_rollout(data, "deployment/db")
     refit.finish(process)
     browser.shows("h1", "suite has finished")
     browser.shows(".figures", "3 of 3 releases ready")
+
+    platform.save({"base": {"values": {"size": 2}}, "db": {**database, "needs": ["base"]}})
+    refit("apply", "suite", platform.path)
+    browser.shows(".history", "Revision 2 deployed")
+    browser.click("summary", "Changes")
+    browser.shows(".changes", "data.values")
+    changes = browser.texts(".change summary, .change .heading")
+    assert [change.split(" ·")[0] for change in changes] == [
+        "update ConfigMap base release base",
+        "delete ConfigMap shop release shop",
+    ]
     assert browser.complaints() == []
 
 

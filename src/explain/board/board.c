@@ -122,7 +122,7 @@ static void mark_faults(Subject *subject, const Table *faults) {
         if (object_table_get(faults, row->id)) {
             subject->done -= row->standing == STANDING_DONE || row->standing == STANDING_HELD;
             row->standing = STANDING_FAILING;
-            row->detail = text_or(row->detail, TEXT("it is held back"));
+            row->detail = text_or(row->detail, TEXT("see the finding"));
         }
     }
     for (size_t index = 0; index < subject->spans.count; index++) {

@@ -8,12 +8,14 @@ static bool is_behind(const Subject *member, const Value *listed) {
                        revision < value_integer_at(listed, "revision", 0));
 }
 
-static Text awaited_by(Arena *arena, const Value *listed, const Texts *unfinished) {
+// `unfinished` has members by their release_key.
+static Text awaited_by(Arena *arena, const Value *listed, const Table *unfinished) {
     Texts needs = value_texts(arena, value_at(listed, "needs"));
     Texts awaited = {0};
     for (size_t index = 0; index < needs.count; index++) {
-        if (texts_contain(unfinished, needs.items[index])) {
-            VECTOR_PUSH(arena, &awaited, needs.items[index]);
+        const Subject *needed = table_get(unfinished, needs.items[index]);
+        if (needed) {
+            VECTOR_PUSH(arena, &awaited, needed->name);
         }
     }
     return awaited.count ? text_format(arena, "waits for %s", texts_abridge(arena, &awaited).data) : TEXT("");
@@ -46,10 +48,6 @@ static void take_in(Canvas *canvas, Subject *head, const Subject *member, bool i
     }
 }
 
-static bool has_present_cause(const Findings *findings) {
-    return findings_count(findings, SEVERITY_ERROR) > 0;
-}
-
 // The members' findings say how it is now; the head's own record says how it was when the run failed.
 static void gather_findings(Subject *head, const Subjects *members) {
     Findings all = {.arena = head->findings.arena};
@@ -61,7 +59,7 @@ static void gather_findings(Subject *head, const Subjects *members) {
             }
         }
     }
-    bool is_explained = has_present_cause(&all);
+    bool is_explained = findings_count(&all, SEVERITY_ERROR) > 0;
     for (size_t index = 0; index < head->findings.count; index++) {
         Finding *finding = head->findings.items[index];
         if (!is_explained || !text_starts_with(finding->message, TEXT("revision ")) ||
@@ -91,7 +89,7 @@ void board_conclude_platform(Canvas *canvas, Subject *head) {
     Subjects found = board_members(canvas, head->summary);
     bool is_deployed = text_is(value_text_at(board_last_revision(head), "status"), "deployed");
     Subjects members = {0};
-    Texts unfinished = {0};
+    Table unfinished = {.arena = arena};
     Value *ids = value_new_list(arena);
     for (size_t index = 0; index < found.count; index++) {
         const Value *listed = value_item(value_at(head->summary, "members"), index);
@@ -106,7 +104,8 @@ void board_conclude_platform(Canvas *canvas, Subject *head) {
                           awaited_by(arena, listed, &unfinished));
         }
         if (member->standing != STANDING_DONE) {
-            VECTOR_PUSH(arena, &unfinished, member->name);
+            table_put(&unfinished, release_key(arena, member->namespace, member->name), member);
+            table_put(&unfinished, member->name, member);
         }
         if (!members.count) {
             head->done = head->total = 0;

@@ -5,6 +5,8 @@
 // A workload's status that changed this long after its run ended has changed for another reason.
 #define LATEST_SETTLING SECONDS(600)
 
+#define LONGEST_RUN SECONDS(12 * 3600)
+
 bool board_release_of(Text id, Text *name, Text *namespace, ReleaseFormat *format) {
     Text source = {0};
     text_next(&id, '/', &source);
@@ -32,6 +34,14 @@ Subjects board_members(const Canvas *canvas, const Value *summary) {
 const Value *board_last_revision(const Subject *release) {
     const Value *history = value_at(release->summary, "releaseHistory");
     return value_item(history, value_length(history) - 1);
+}
+
+// A revision is dated when it is planned, which for a platform's member may be long before its turn. One
+// that was stored much later has been restored from a backup.
+static Milliseconds start_of(const Value *revision) {
+    Milliseconds planned = time_parse(value_text_at(revision, "date"));
+    Milliseconds stored = time_parse(value_text_at(revision, "recorded"));
+    return stored > 0 && stored - planned < LONGEST_RUN ? stored : planned;
 }
 
 // When a deployer last changed the object, or with `of_status` when a controller last reported on it.
@@ -85,8 +95,7 @@ static void add_object(Canvas *canvas, Subject *release, ObjectId id, const Valu
     Presence presence = canvas_presence(canvas, id);
     const Object *object = snapshot_get(canvas->snapshot, id);
     Milliseconds written = object ? last_write(object, false) : 0;
-    bool is_written = written && written >= time_parse(text_or(value_text_at(revision, "recorded"),
-                                                               value_text_at(revision, "date")));
+    bool is_written = written && written >= release->began;
     bool is_hook = value_true_at(listed, "hook");
     if (is_hook && !is_written) {
         return;
@@ -147,7 +156,7 @@ static void add_hook_spans(Canvas *canvas, Subject *release) {
 
 // The newest first, and without their values. A file's are read as loosely as all else in it.
 static Value *revisions_of(const Canvas *canvas, const Value *history) {
-    static const char *const texts[] = {"revision", "status", "chart", "date", "ended"};
+    static const char *const texts[] = {"revision", "status", "chart"};
     Arena *arena = canvas->arena;
     Value *revisions = value_new_list(arena);
     for (size_t count = value_length(history); count > 0; count--) {
@@ -156,6 +165,9 @@ static Value *revisions_of(const Canvas *canvas, const Value *history) {
         for (size_t index = 0; index < COUNT_OF(texts); index++) {
             value_set_text(arena, entry, texts[index], value_text_at(revision, texts[index]));
         }
+        value_set(arena, entry, "began", value_new_integer(arena, start_of(revision)));
+        value_set(arena, entry, "ended",
+                  value_new_integer(arena, time_parse(value_text_at(revision, "ended"))));
         value_set_text(arena, entry, "description",
                        redact_text(arena, canvas->query->redactor, value_text_at(revision, "description")));
         Findings findings = {.arena = arena};
@@ -178,7 +190,7 @@ static Subject *add_release(Canvas *canvas, const Value *summary) {
     const Value *revision = board_last_revision(release);
     Text status = value_text_at(revision, "status");
     release->version = text_or(value_text_at(revision, "chart"), value_text_at(summary, "chartVersion"));
-    release->began = time_parse(value_text_at(revision, "date"));
+    release->began = start_of(revision);
     release->ended = time_parse(value_text_at(revision, "ended"));
     release->is_upgrading = text_starts_with(status, TEXT("pending-")) || text_is(status, "uninstalling");
     value_set_text(arena, release->more, "revision", value_text_at(revision, "revision"));

@@ -2,6 +2,8 @@
 
 /** @typedef {{sign: "-" | "+" | " " | "…", text: string}} DiffLine */
 
+/** @typedef {{name: string, namespace: string}} Home The release that goes without saying. */
+
 const CONTEXT_LINES = 3;
 // Lines are matched up through a table of this many cells at most.
 const LARGEST_TABLE = 4e6;
@@ -118,13 +120,14 @@ function fieldView(key, field) {
 /**
  * @param {string} listKey
  * @param {Change} change
- * @param {string} home
+ * @param {Home} home
  */
 function changeView(listKey, change, home) {
   const { action, object, fields = [] } = change;
   const key = `${listKey} ${action} ${object.kind} ${object.namespace} ${object.name}`;
   const remarks = dotted([
-    object.namespace !== home && object.namespace,
+    change.release !== home.name && `release ${change.release}`,
+    object.namespace !== home.namespace && object.namespace,
     change.restarts && "its pods restart",
     change.note,
     change.deferred && `check deferred ${change.deferred}`,
@@ -140,7 +143,7 @@ function changeView(listKey, change, home) {
 /**
  * @param {string} key
  * @param {Change[]} changes
- * @param {string} home The namespace that goes without saying.
+ * @param {Home} home
  */
 function changeList(key, changes, home) {
   const real = changes.filter((change) => change.action !== "unchanged");

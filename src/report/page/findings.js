@@ -33,8 +33,9 @@ function findingView(finding) {
   const { source, chain, evidence, fix } = finding;
   const severity = finding.allowed ? "allowed" : finding.severity;
   const rule = element("p.rule", [element("b", severity), element("span", finding.rule)]);
+  const place = source?.line ? `${source.file}:${source.line}` : source?.file;
   const facts = element("dl", [
-    source && fact("Source", element("code", source.line ? `${source.file}:${source.line}` : source.file)),
+    source && fact("Source", [element("code", place), element("span.label", finding.label)]),
     chain.length > 1 && fact("Chain", chainView(chain)),
     evidence.length > 0 && fact("Evidence", element("pre.evidence", evidence.join("\n"))),
     fix && fact("Fix", fixView(fix)),

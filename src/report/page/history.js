@@ -26,11 +26,13 @@ async function fetchChanges(key, query) {
  * @param {Revision} revision
  */
 function revisionChangesView(key, subject, revision) {
-  if (!revisionChanges.has(key)) {
-    fetchChanges(key, { of: subject.id, revision: revision.revision });
+  // A platform's changes grow as its run reaches each release.
+  const stage = `${key} ${revision.status} ${subject.members && revisionState(revision.status) === "rolling" ? subject.done : ""}`;
+  if (!revisionChanges.has(stage)) {
+    fetchChanges(stage, { of: subject.id, revision: revision.revision });
   }
-  const changes = revisionChanges.get(key) ?? "Reading…";
-  return typeof changes === "string" ? element("p.remark", changes) : changeList(key, changes, subject.namespace);
+  const changes = revisionChanges.get(stage) ?? "Reading…";
+  return typeof changes === "string" ? element("p.remark", changes) : changeList(key, changes, subject);
 }
 
 /**
@@ -50,11 +52,11 @@ function revisionState(status) {
  * @param {Revision} revision
  */
 function revisionView(board, subject, revision) {
-  const key = `${subject.id} ${revision.revision} ${revision.date}`;
-  const began = Date.parse(revision.date);
-  const took = revision.ended && `took ${duration(Date.parse(revision.ended) - began)}`;
-  const facts = dotted([revision.status, revision.chart, calendarTime(began), took]);
-  const { findings } = revision;
+  const key = `${subject.id} ${revision.revision} ${revision.began}`;
+  const { began, ended, findings } = revision;
+  const took = ended && `took ${duration(ended - began)}`;
+  const facts = dotted([revision.status, revision.chart, began && calendarTime(began), took]);
+
   const isInterrupted = subject.verdict === "Interrupted" && revision.revision === subject.revision;
   const content = element("div", [
     element("p", [element("b", `Revision ${revision.revision}`), " ", element("span.remark", facts)]),

@@ -19,7 +19,7 @@ function planPage(plan) {
   const content = [
     hero(plan.passes ? "done" : "failing", answer, dotted([tally("error"), tally("warning"), plan.counts])),
     findings.length > 0 && section("Findings", findingList("plan", findings)),
-    section("Changes, in the order of writing", changeList("plan", shown, plan.namespace), filter),
+    section("Changes, in the order of writing", changeList("plan", shown, plan), filter),
     plan.passes && section("To carry it out", commandLine(plan.command)),
   ];
   return [

@@ -14,6 +14,7 @@
  * @property {?{file: string, line: number}} source
  * @property {ObjectId[]} chain
  * @property {string[]} evidence
+ * @property {string} [label] A few words on the line of `source`.
  * @property {boolean} [allowed]
  */
 
@@ -58,8 +59,8 @@
  * @property {string} status
  * @property {string} chart
  * @property {string} description
- * @property {string} date
- * @property {string} ended
+ * @property {number} began
+ * @property {number} ended
  * @property {Finding[]} findings
  */
 
@@ -102,6 +103,7 @@
  * @typedef {object} Change
  * @property {"create" | "update" | "replace" | "delete" | "keep" | "unchanged"} action
  * @property {ObjectId} object
+ * @property {string} release
  * @property {{path: string, old: ?string, new: ?string}[]} [fields]
  * @property {boolean} [restarts]
  * @property {string} [note]

@@ -51,7 +51,7 @@ function statement({ kind, name, namespace, verdict }) {
  */
 function description(board, subject) {
   return dotted([
-    KIND_NAMES[subject.kind],
+    !subject.head && KIND_NAMES[subject.kind],
     subject.namespace !== board.namespace && subject.namespace,
     subject.version,
     subject.channel && `channel ${subject.channel}`,
