@@ -14,6 +14,12 @@ from mutations import Mutator, Server
 SEEDS = yaml.safe_load((Path(__file__).parent / "kinds.yaml").read_text())
 
 
+@pytest.fixture(autouse=True)
+def newest_server(api):
+    if api.minor < 34:
+        pytest.skip("an older server drops gated fields, and accepts StatefulSets whose pods it will refuse")
+
+
 def signing_request(folder):
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", folder / "key"]
     return base64.b64encode(Program("openssl")("req", "-new", *key, "-subj", "/CN=one").out.encode()).decode()

@@ -38,6 +38,11 @@ def host_port(number):
     return {"ports": [{"containerPort": 80, "hostPort": number}]}
 
 
+def require(cluster, minor):
+    if cluster.minor < minor:
+        pytest.skip(f"needs Kubernetes 1.{minor}")
+
+
 def stalls(refit, cluster, process, words):
     """The cluster's own account of the failure, which does not depend on what refit makes of it."""
 
@@ -130,6 +135,7 @@ def test_the_faulty_release_stalls_and_its_look_alike_does_not(prove, pods, case
     if outside:
         pods.apply(*outside)
         eventually(lambda: all(each["status"] for each in pods.list("quota")), "quotas to be counted")
+    require(pods, 31 if case == "anti-affinity" else 0)
     prove(rule, words, *releases)
 
 
@@ -178,6 +184,7 @@ def test_no_node_is_large_enough(prove):
 
 
 def test_a_claim_for_one_pod_cannot_be_shared_with_the_next(prove, pods):
+    require(pods, 27)
     modes = {"accessModes": ["ReadWriteOncePod"]}
     pods.apply(volume(pods.namespace, **modes))
     data = claim("data", volumeName=pods.namespace, storageClassName="", **modes)
@@ -194,6 +201,7 @@ def test_pod_security_refuses_an_init_container(prove, pods):
 
 
 def test_a_policy_refuses_the_pods_of_a_workload_that_it_admits(prove, pods):
+    require(pods, 30)
     name, api = pods.namespace, "admissionregistration.k8s.io/v1"
     match = {
         "resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],

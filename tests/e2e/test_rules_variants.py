@@ -424,6 +424,10 @@ TABLES = {
 }
 
 
+# What an older server lacks.
+SINCE = {"ReadWriteOncePod": 27, "whenScaled": 27, "matchConditions": 28}
+
+
 def assert_verdict(result, rule, severity):
     found = [(each["severity"], each["rule"]) for each in result.findings() if each["severity"] != "note"]
     # What is there already was made by hand, and may be drift.
@@ -436,7 +440,7 @@ def test_manifests(check, app, api, rule, name):
     old, new, there = (to_yaml(*each).replace(OWN, api.namespace) for each in (case.old, case.new, case.there))
     if (offline := case.plan if case.check is SAME else case.check) is not None:
         assert_verdict(check(new, old=[old] if old else None, flags=["-n", api.namespace]), rule, offline)
-    if case.plan is None:
+    if case.plan is None or any(word in old + new + there and api.minor < since for word, since in SINCE.items()):
         return
     if old:
         app.write(old)
