@@ -1,3 +1,4 @@
+#include "expect.h"
 #include "fuzz.h"
 
 #include "base/file.h"
