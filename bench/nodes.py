@@ -17,6 +17,7 @@ POOLS = 20
 REPLICAS = 50
 WRITERS = 4
 VERSION = "v1.33.4"
+LIST = "/apis/cluster.x-k8s.io/v1beta2/namespaces/default/machines"
 # As many as Cluster API 1.13 writes on a worker.
 CONDITIONS = "Available UpToDate BootstrapConfigReady InfrastructureReady NodeReady Updating Paused Deleting"
 
@@ -59,5 +60,6 @@ if __name__ == "__main__":
             "refit nodes status": measure([REFIT, "nodes", "status"], codes=(0, 1)),
             "refit nodes status -o json": measure([REFIT, "nodes", "status", "-o", "json"], codes=(0, 1)),
             "kubectl get machines -o json": measure(["kubectl", "get", "machines", "-o", "json"]),
+            "the server's list alone": measure(["kubectl", "get", "--raw", LIST]),
         }
         print_table(f"{POOLS * REPLICAS:,} machines", timings)

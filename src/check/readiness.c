@@ -298,11 +298,6 @@ static void check_apis(const Readiness *readiness, Findings *findings) {
         }
     }
     check_requests(readiness, findings);
-    if (version_minor(readiness->target) > api_newest_minor()) {
-        findings_add(findings, "removed-api", SEVERITY_NOTE,
-                     "refit knows the APIs up to v1.%d; for %.*s it goes by what was announced",
-                     api_newest_minor(), TEXT_ARG(readiness->target));
-    }
 }
 
 void readiness_check(const Readiness *readiness, Findings *findings) {

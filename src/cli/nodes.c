@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/why.h"
+#include "kube/api_versions.h"
 #include "rollout/nodes.h"
 #include "rollout/nodes_check.h"
 
@@ -64,10 +65,17 @@ static ExitStatus run_check(const Invocation *invocation, ReportStyle style) {
         return cli_fail(&error);
     }
     bool passes = verdict_passes(&verdict, &findings);
-    Text ending =
-        text_format(arena, "The cluster, at %.*s, is %s for %s.", TEXT_ARG(connection.discovery->git_version),
-                    passes ? "ready" : "not ready", version.data);
-    nodes_print(&(Buffer){.arena = arena}, style, &findings, NULL, ending.data);
+    Text caveat = version_minor(version) > api_newest_minor()
+                      ? text_format(arena, " For APIs after v1.%d, refit goes by what was announced.",
+                                    api_newest_minor())
+                      : TEXT("");
+    Value *more = value_new_map(arena);
+    value_set(arena, more, "ready", value_new_boolean(arena, passes));
+    value_set_text(arena, more, "newestKnownVersion", text_format(arena, "v1.%d", api_newest_minor()));
+    Text ending = text_format(arena, "The cluster, at %.*s, is %s for %s.%s",
+                              TEXT_ARG(connection.discovery->git_version), passes ? "ready" : "not ready",
+                              version.data, caveat.data);
+    nodes_print(&(Buffer){.arena = arena}, style, &findings, more, ending.data);
     return passes ? EXIT_CLEAN : EXIT_FOUND;
 }
 

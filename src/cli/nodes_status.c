@@ -5,6 +5,7 @@
 #include "rollout/fleet_read.h"
 
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define CLEAR_SCREEN "\033[H\033[2J"
@@ -29,14 +30,28 @@ static bool is_over(Arena *arena, const FleetView *view) {
     return true;
 }
 
-static ExitStatus print_view(Arena *arena, ReportStyle style, const FleetView *view) {
+static bool overflows_terminal(const FleetView *view) {
+    const size_t headings = 3;
+    size_t lines = 0;
+    for (size_t index = 0; index < view->fleets.count; index++) {
+        const Fleet *fleet = view->fleets.items[index];
+        lines += headings;
+        for (size_t item = 0; item < fleet->pools.count; item++) {
+            lines += headings + fleet->pools.items[item]->machines.count;
+        }
+    }
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && lines >= size.ws_row;
+}
+
+static ExitStatus print_view(Arena *arena, ReportStyle style, const FleetView *view, bool is_brief) {
     Buffer output = {.arena = arena};
     Value *more = value_new_map(arena);
     Value *clusters = value_new_list(arena);
     value_set(arena, more, "clusters", clusters);
     for (size_t index = 0; index < view->fleets.count; index++) {
         if (style.format == REPORT_TEXT) {
-            report_fleet(&output, style, view->fleets.items[index]);
+            report_fleet(&output, style, view->fleets.items[index], is_brief);
         } else {
             value_push(arena, clusters, fleet_to_value(arena, view->fleets.items[index]));
         }
@@ -84,14 +99,17 @@ static ExitStatus watch_fleets(const Inquest *inquest, Api *api, ReportStyle sty
         if (!view.is_whole && !is_late) {
             continue;
         }
+        // A log gets a table for every change, which for a large cluster would be mostly the same lines.
+        bool is_brief = redraws ? overflows_terminal(&view) : shown.length && !is_over(scratch, &view);
         Text news = digest(scratch, &view);
         cli_print(text_of(redraws ? CLEAR_SCREEN : ""));
         if (is_over(scratch, &view) || is_late) {
-            return print_view(scratch, style, &view) == EXIT_CLEAN && is_over(scratch, &view) ? EXIT_CLEAN
-                                                                                              : EXIT_FOUND;
+            return print_view(scratch, style, &view, is_brief) == EXIT_CLEAN && is_over(scratch, &view)
+                       ? EXIT_CLEAN
+                       : EXIT_FOUND;
         }
         if (redraws || (style.format == REPORT_TEXT && !text_equal(news, buffer_text(&shown)))) {
-            print_view(scratch, style, &view);
+            print_view(scratch, style, &view, is_brief);
             (void)fflush(stdout);
         }
         shown.length = 0;
@@ -126,5 +144,5 @@ ExitStatus nodes_status_run(const Invocation *invocation, ReportStyle style) {
         return cli_fail(&error);
     }
     return api && flag_on(invocation, "watch") ? watch_fleets(inquest, api, style, query, timeout)
-                                               : print_view(arena, style, &view);
+                                               : print_view(arena, style, &view, false);
 }

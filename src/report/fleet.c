@@ -12,11 +12,11 @@ static Text machine_remark(Arena *arena, const Machine *machine) {
     return text_format(arena, "%s for %s", state, duration_format(arena, machine->since).data);
 }
 
-static void report_pool(Buffer *output, ReportStyle style, const Pool *pool) {
+static void report_pool(Buffer *output, ReportStyle style, const Pool *pool, bool is_brief) {
     SCRATCH(scratch);
     Health health = pool_health(scratch, pool);
-    report_print(output, style, COLOR_BOLD, "\n%.*s %.*s", TEXT_ARG(pool->object->id.kind),
-                 TEXT_ARG(pool->object->id.name));
+    report_print(output, style, COLOR_BOLD, "%s%.*s %.*s", is_brief ? "" : "\n",
+                 TEXT_ARG(pool->object->id.kind), TEXT_ARG(pool->object->id.name));
     report_print(output, style, COLOR_NONE, " %.*s: ", TEXT_ARG(pool_version(pool->object)));
     report_print(output, style, health.state == HEALTH_READY ? COLOR_GREEN : COLOR_YELLOW, "%.*s\n",
                  TEXT_ARG(text_or(health.detail, TEXT("up to date"))));
@@ -25,17 +25,20 @@ static void report_pool(Buffer *output, ReportStyle style, const Pool *pool) {
     report_add_row(scratch, &rows, heading, COUNT_OF(heading));
     for (size_t index = 0; index < pool->machines.count; index++) {
         const Machine *machine = &pool->machines.items[index];
+        if (is_brief && machine->state == MACHINE_READY) {
+            continue;
+        }
         const Text cells[] = {text_format(scratch, "  %.*s", TEXT_ARG(machine->object->id.name)),
                               text_or(machine->kubelet, machine->version), machine_phase(machine),
                               text_or(machine->node, TEXT("-")), machine_remark(scratch, machine)};
         report_add_row(scratch, &rows, cells, COUNT_OF(cells));
     }
-    if (pool->machines.count) {
+    if (rows.count > 1) {
         report_table(output, style, &rows);
     }
 }
 
-void report_fleet(Buffer *output, ReportStyle style, const Fleet *fleet) {
+void report_fleet(Buffer *output, ReportStyle style, const Fleet *fleet, bool is_brief) {
     SCRATCH(scratch);
     FleetProgress progress = fleet_progress(fleet);
     report_print(output, style, COLOR_BOLD, "Cluster %.*s/%.*s", TEXT_ARG(fleet->namespace),
@@ -49,7 +52,7 @@ void report_fleet(Buffer *output, ReportStyle style, const Fleet *fleet) {
     }
     report_print(output, style, COLOR_NONE, "\n");
     for (size_t index = 0; index < fleet->pools.count; index++) {
-        report_pool(output, style, fleet->pools.items[index]);
+        report_pool(output, style, fleet->pools.items[index], is_brief);
     }
     report_print(output, style, COLOR_NONE, "\n");
 }

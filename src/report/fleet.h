@@ -4,4 +4,5 @@
 #include "kube/fleet.h"
 #include "report/report.h"
 
-void report_fleet(Buffer *output, ReportStyle style, const Fleet *fleet);
+// `is_brief` leaves out the machines that are ready.
+void report_fleet(Buffer *output, ReportStyle style, const Fleet *fleet, bool is_brief);
