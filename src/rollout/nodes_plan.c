@@ -55,7 +55,7 @@ static Task *add_task(NodesPlan *plan, const Object *live, Value *body, const Ob
                                          api_version_version(result->api_version), result->id.kind);
     Task *task = task_new(plan->arena, kind, live, body, live != NULL);
     task->change.wanted = result;
-task->change.result = result->value;
+    task->change.result = result->value;
     VECTOR_PUSH(plan->arena, &plan->changes, &task->change);
     return task;
 }
@@ -236,6 +236,17 @@ static bool has_pool(const Fleet *fleet, Text name, bool workers_only) {
     return !name.length;
 }
 
+// One pool of workers does not start either while the control plane is on its way to the version.
+static void await_control_plane(NodesPlan *plan, const Pool *pool) {
+    if (is_control_plane(pool->object->id) &&
+        text_equal(pool_version(pool->object), plan->options->version) &&
+        pool_health(plan->arena, pool).state == HEALTH_PROGRESSING) {
+        Leg leg = {.object = pool->object, .from = plan->options->version};
+        list_replaced(plan, pool, false, &leg);
+        VECTOR_PUSH(plan->arena, &plan->legs, leg);
+    }
+}
+
 static bool plan_legs(NodesPlan *plan, Error *error) {
     const NodesOptions *options = plan->options;
     const Fleet *fleet = plan->fleet;
@@ -264,6 +275,9 @@ static bool plan_legs(NodesPlan *plan, Error *error) {
                                                    !is_control_plane(pool->object->id));
         if (is_chosen && !plan_pool(plan, pool, error)) {
             return false;
+        }
+        if (!is_chosen) {
+            await_control_plane(plan, pool);
         }
     }
     return true;

@@ -12,9 +12,21 @@ import pytest
 import yaml
 
 from builders import make
-from cluster_api import CLONED_FROM, CORE, Controller, Dialect, at, install, is_running, name_of, nested, version_of
+from cluster_api import (
+    CLONED_FROM,
+    CORE,
+    Controller,
+    Dialect,
+    at,
+    condition,
+    install,
+    is_running,
+    name_of,
+    nested,
+    version_of,
+)
 from harness import INCIDENTS, eventually, kubectl, to_yaml
-from scenario import Writes, assert_waiting, on_terminal
+from scenario import Writes, assert_waiting, on_terminal, set_status
 
 OLD, NEW = "v1.33.4", "v1.34.1"
 IMAGE = ["--template-set", f"template=kube-{NEW}"]
@@ -244,6 +256,20 @@ def test_an_interrupted_upgrade_goes_on(refit, api, dialect, controller, tenant)
     assert tenant.kubelets() == [NEW] * 3
 
 
+@once
+def test_one_pool_waits_for_the_control_plane_too(refit, api, dialect, controller, tenant):
+    tenant.create(*dialect.tenant(OLD, workers=1))
+    controller.faults = ["hangs"]
+    api.apply(*reversed(dialect.tenant(NEW)[1:]))
+    stuck = tenant.unready()
+    process = refit.start(*UPGRADE, *IMAGE, "--pool=workers")
+    assert_waiting(refit, process)
+    assert version_of(api.get("machinedeployment/workers")) == OLD
+    refit("nodes", "replace", stuck)
+    refit.finish(process)
+    assert_control_plane_went_first(controller)
+
+
 @pytest.fixture
 def workers(dialect, tenant):
     """Two workers alone, as under a hosted control plane."""
@@ -256,6 +282,15 @@ def test_pool_limits_the_upgrade(refit, api, dialect, workers):
     workers.create(dialect.workers(OLD, "nodes", name="gpu", replicas=1))
     refit(*UPGRADE, *IMAGE, "--pool=gpu")
     assert workers.kubelets() == [NEW, OLD, OLD]
+
+
+@once
+def test_a_full_quota_leaves_only_a_rollout_with_no_extra_machine(refit, api, workers):
+    full = {f"count/machines.{CORE}": "2"}
+    api.apply(make("v1", "ResourceQuota", "machines", spec={"hard": full}))
+    set_status(api, "resourcequota/machines", hard=full, used=full)
+    workers.refused("needs an extra machine", *IMAGE)
+    refit(*UPGRADE, *IMAGE, "--max-surge=0", "--dry-run")
 
 
 @once
@@ -394,6 +429,13 @@ def test_a_class_that_pins_the_image_is_refused_in_both_commands(app, dialect, t
     (finding,) = app.plan(dialect.cluster(topology=dialect.topology(NEW)), code=1).findings(severity="error")
     assert "would keep the image" in finding["message"]
 
+    # A class that knows its versions, and picks the image by them, may be sent further ahead.
+    patches = [{"name": "image", "external": {"generatePatchesExtension": "images"}}]
+    tenant.cluster.patch(
+        "clusterclass/standard", {"spec": {"patches": patches, "kubernetesVersions": [NEW, "v1.35.0"]}}
+    )
+    app.plan(dialect.cluster(topology=dialect.topology("v1.35.0")))
+
 
 @once
 def test_an_image_in_a_variable_has_to_move_with_the_version(refit, api, dialect, tenant):
@@ -430,3 +472,35 @@ def test_the_workload_cluster_is_checked_through_its_secret(refit, api, workers,
     files = {"client-certificate-data": "admin.crt", "client-key-data": "admin.key"}
     result = offer({key: base64.b64encode((api.folder / name).read_bytes()).decode() for key, name in files.items()})
     assert f"{api.namespace}/bare" in result.findings("drain-blocked")[0]["message"]
+
+
+def test_check_finds_the_order_of_incident_5_with_no_cluster(refit):
+    old, new = (INCIDENTS / "5-node-rollout" / f"{version}.yaml" for version in ("1.21.8", "1.22.9"))
+    (finding,) = refit.json("check", new, "--from", old).findings("node-rollout", "warning")
+    assert "is applied before its new template" in finding["message"]
+
+
+def test_an_error_of_the_bootstrap_is_named(refit, write):
+    dialect = Dialect("v1beta2")
+    machine = dialect.make("Machine", "one", spec=dialect.machine_spec(NEW, "VCDMachine", "one"))
+    machine["metadata"]["labels"] = {f"{CORE}/deployment-name": "workers"}
+    machine["spec"]["bootstrap"] = {
+        "configRef": {"apiGroup": f"bootstrap.{CORE}", "kind": "KubeadmConfig", "name": "one"}
+    }
+    fault = condition("DataSecretAvailable", False, "DataSecretGenerationFailed", 'secret "audit-policy" not found')
+    bootstrap = make(f"bootstrap.{CORE}/v1beta2", "KubeadmConfig", "one", status={"conditions": [fault]})
+    saved = write("saved.yaml", dialect.template("nodes", ""), dialect.workers(NEW, "nodes"), machine, bootstrap)
+    (finding,) = refit.json("nodes", "status", "--from", saved, code=1).findings()
+    assert "of the bootstrap provider" in finding["message"]
+    assert "audit-policy" in finding["message"]
+
+
+def test_a_hook_that_holds_a_topology_is_named(refit, write):
+    dialect = Dialect("v1beta2")
+    _, plane, _, cluster = managed(dialect, OLD)
+    plane["status"] = {"replicas": 1, "upToDateReplicas": 1, "readyReplicas": 1}
+    cluster["spec"]["topology"]["version"] = NEW
+    said = f"Cluster is upgrading to {NEW}\n  * Following hooks are blocking upgrade: BeforeClusterUpgrade: backup"
+    cluster["status"] = {"conditions": [condition("TopologyReconciled", False, "ClusterUpgrading", said)]}
+    (finding,) = refit.json("nodes", "status", "--from", write("saved.yaml", plane, cluster), code=1).findings()
+    assert "BeforeClusterUpgrade" in finding["evidence"][0]
