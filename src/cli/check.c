@@ -117,7 +117,7 @@ static Releases with_leavers(const Check *check) {
     for (size_t index = 0; index < check->new_releases.count; index++) {
         VECTOR_PUSH(arena, &releases, check->new_releases.items[index]);
     }
-    const Release *head = releases.items[releases.count - 1];
+    const Release *head = check->new_releases.items[check->new_releases.count - 1];
     for (size_t index = 0; index + 1 < check->old_releases.count && !head->incomplete; index++) {
         const Release *old = check->old_releases.items[index];
         if (!releases_find(&check->new_releases, old->name, old->namespace, old->format)) {

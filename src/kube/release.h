@@ -77,10 +77,10 @@ bool release_is_named(const Release *release, Text name);
 //   leads      true for a head whose objects are written first: its members start then, and since each side
 //              may need the other, nothing waits for one of its objects unless that asks for it
 //   followers  where such a head is itself a member: the release_key of each release that it leads
-//   platform   see kube/platform.h
 //   awaited    identities of objects outside the graph that must be ready before it is done
 //   sensitive  strings to hide like the values of Secrets
 //   support    SupportBundle and Redactor documents of troubleshoot.sh
+//   platform   see kube/platform.h; `lenient` and `timeout` are as in RolloutOptions
 const Value *release_wish(const Release *release, const char *name);
 bool release_leads(const Release *release);
 
