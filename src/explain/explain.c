@@ -29,7 +29,7 @@ static void fold_symptoms(Inquiry *inquiry, const Cause *cause) {
     Texts others = {0};
     for (size_t index = 0; index < cause->roots.count; index++) {
         ObjectId root = cause->roots.items[index]->id;
-        if (!object_id_equal(root, finding->chain.items[0])) {
+        if (!object_id_equal(root, finding->chain.items[0]) && !object_id_equal(root, finding->object)) {
             VECTOR_PUSH(inquiry->arena, &others, object_id_describe(inquiry->arena, root));
         }
     }

@@ -7,6 +7,9 @@
 // During a rollout most pods are only starting, and reading the node of each would be wasted.
 #define NODE_DOUBT SECONDS(15)
 
+// A sidecar that watches its pod's main container has ended well within this time after it.
+#define USUAL_FAREWELL SECONDS(30)
+
 #define MOST_LOGS_SAMPLED 30
 
 static Values container_statuses(Arena *arena, const Object *pod) {
@@ -36,8 +39,8 @@ static bool explain_its_node(Inquiry *inquiry, const Object *pod) {
         return true;
     }
     const Object *node = inquiry_get(inquiry, id);
-    return node && object_condition(node->value, "Ready") &&
-           !object_condition_holds(node->value, "Ready") && inquiry_follow(inquiry, node).count;
+    return node && object_condition(node->value, "Ready") && !object_condition_holds(node->value, "Ready") &&
+           inquiry_follow(inquiry, node).count;
 }
 
 // The kubelet has evicted the pod, or would not take it.
@@ -174,6 +177,31 @@ static bool explain_gates(Inquiry *inquiry, const Object *pod) {
     return false;
 }
 
+// A pod of a Job ends only when all of its containers have, and a mesh's proxy never does.
+static bool explain_lingering_container(Inquiry *inquiry, const Object *pod) {
+    const Value *statuses = value_at(pod->value, "status.containerStatuses");
+    const Value *finished = NULL;
+    const Value *running = NULL;
+    for (size_t index = 0; index < value_length(statuses); index++) {
+        const Value *status = statuses->items[index];
+        finished = value_at(status, "state.terminated") ? status : finished;
+        running = value_at(status, "state.running") ? status : running;
+    }
+    if (!finished || !running) {
+        return false;
+    }
+    bool is_early = inquiry_age(inquiry, finished, "state.terminated.finishedAt") < USUAL_FAREWELL;
+    Finding *finding = inquiry_blame(
+        inquiry, (Blame){"not-ready", is_early ? OUTLOOK_UNKNOWN : OUTLOOK_OPEN, .mild = is_early},
+        "%s cannot finish: its container %s has ended, but %s keeps running",
+        inquiry_name(inquiry, workload_of(pod)), inquiry_quote_at(inquiry, finished, "name"),
+        inquiry_quote_at(inquiry, running, "name"));
+    finding_set_fix(
+        finding,
+        "if that is a sidecar, make it an init container with restartPolicy: Always, or turn its injection off for this pod");
+    return true;
+}
+
 // A container that cannot start or that ends tells more than one that waits for it, so each test goes
 // through all containers before the next.
 static bool explain_containers(Inquiry *inquiry, const Object *pod, const Values *statuses) {
@@ -218,10 +246,10 @@ void explain_pod(Inquiry *inquiry, const Object *pod) {
     }
     if (!is_placed) {
         explain_scheduling(inquiry, pod);
-    } else if (text_is(phase, "Running")) {
-        explain_gates(inquiry, pod);
-    } else {
+    } else if (!text_is(phase, "Running")) {
         explain_setup(inquiry, pod);
+    } else if (!explain_lingering_container(inquiry, pod)) {
+        explain_gates(inquiry, pod);
     }
 }
 

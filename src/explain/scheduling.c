@@ -52,7 +52,7 @@ static const char *const remedies[] = {
     [OBSTACLE_PORT] =
         "free the port or add a node; in a rolling update, set maxSurge: 0 and maxUnavailable: 1",
     [OBSTACLE_ANTI_AFFINITY] = ("add a node, make the anti-affinity preferred, or in a rolling update set "
-                               "maxSurge: 0 and maxUnavailable: 1"),
+                                "maxSurge: 0 and maxUnavailable: 1"),
     [OBSTACLE_ROOM] = "lower resources.requests, free room, or add a node",
     [OBSTACLE_NONE] = "relax the constraint that the scheduler names, or add a node that meets it",
 };
@@ -63,7 +63,7 @@ static const struct {
     const char *terms;
     const char *demand;
 } constraints[] = {
-    {"topology spread", "spec.topologySpreadConstraints[*]", "it must be spread evenly with the pods"},
+    {"topology spread", "spec.topologySpreadConstraints[*]", "it must keep an even spread of the pods"},
     {"pod affinity rules", "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution[*]",
      "it must run beside a pod"},
     {"pod anti-affinity rules",

@@ -416,6 +416,13 @@ def job_never_starts(site):
     return [job]
 
 
+@fails("not-ready", "its container main has ended, but proxy keeps running")
+def job_held_by_a_sidecar(site):
+    job = b.job("migrate", image=IMAGE)
+    job["spec"]["template"]["spec"]["containers"].append({"name": "proxy", "image": IMAGE})
+    return [job]
+
+
 # Scheduling.
 
 
