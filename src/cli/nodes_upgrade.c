@@ -87,7 +87,8 @@ static Value *plan_to_value(const NodesPlan *plan) {
     }
     Value *value = value_new_map(arena);
     value_set(arena, value, "changes",
-              report_changes_value(arena, (ReportStyle){.format = REPORT_JSON, .redactor = plan->redactor}, &plan->changes, NULL));
+              report_changes_value(arena, (ReportStyle){.format = REPORT_JSON, .redactor = plan->redactor},
+                                   &plan->changes, NULL));
     value_set(arena, value, "steps", steps);
     value_set(arena, value, "mostMachines", value_new_integer(arena, plan->most_machines));
     return value;
@@ -97,7 +98,7 @@ static Value *plan_to_value(const NodesPlan *plan) {
 static ExitStatus carry_out(const Invocation *invocation, ReportStyle style, NodesPlan *plan,
                             Buffer *output) {
     Arena *arena = plan->arena;
-    
+
     if (style.format == REPORT_TEXT) {
         report_findings(output, style, &plan->findings, NULL);
         cli_print(buffer_text(output));
@@ -123,7 +124,7 @@ static ExitStatus carry_out(const Invocation *invocation, ReportStyle style, Nod
                   "Stopped%s%.*s. The controllers go on with what was written; so does the same command.",
                   reason.length ? ": " : "", TEXT_ARG(reason));
     Value *more = plan_to_value(plan);
-value_set(arena, more, "succeeded", value_new_boolean(arena, succeeded));
+    value_set(arena, more, "succeeded", value_new_boolean(arena, succeeded));
     nodes_print(output, style, &plan->findings, more, ending.data);
     return succeeded ? EXIT_CLEAN : EXIT_FOUND;
 }

@@ -224,7 +224,7 @@ static bool await_legs(Run *run, Step *step) {
                 judge(run, vigil, &view);
             }
         } else if (clock_steady() - vigil->moved > run->timeout + READING_TIME) {
-give_up(run, vigil, &view, TEXT("its machines cannot be read"));
+            give_up(run, vigil, &view, TEXT("its machines cannot be read"));
         }
     }
     run->progress->view(run->progress, &(ProgressView){0});
