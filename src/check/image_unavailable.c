@@ -164,9 +164,10 @@ static bool judge_platforms(const Judge *judge, const ImageAnswer *answer, const
     }
     Text needed = text_join(arena, &lacking, TEXT(" and "));
     Text fault = text_format(arena, "is not built for the %s nodes that it may run on", needed.data);
-    bool are_all = snapshot_presence(judge->facts->cluster, OBJECT_ID("", "Node", TEXT(""), TEXT(""))) == PRESENCE_ABSENT;
-    Finding *finding =
-        report(judge, answer->image, use, is_pulled(use) && (is_daemon || (are_all && !runs_somewhere)), fault);
+    bool are_all = snapshot_presence(judge->facts->cluster, OBJECT_ID("", "Node", TEXT(""), TEXT(""))) ==
+                   PRESENCE_ABSENT;
+    Finding *finding = report(judge, answer->image, use,
+                              is_pulled(use) && (is_daemon || (are_all && !runs_somewhere)), fault);
     finding_set_label(finding, "built for %s", text_join(arena, &answer->platforms, TEXT(", ")).data);
     finding_set_fix(finding,
                     "push the image for %s too,\nor keep the pods off those nodes with a nodeSelector on "

@@ -121,10 +121,13 @@ static void report_refusal(const Facts *facts, const Change *change, const Value
 static void check_growth(const Facts *facts, const Change *change, Findings *findings) {
     const Value *before = change_before(change)->value;
     const Value *size = value_at(change->wanted->value, "spec.resources.requests.storage");
-    const Object *class = release_find(facts->new_release, OBJECT_ID("storage.k8s.io", "StorageClass", TEXT(""), value_text_at(before, "spec.storageClassName")));
-    bool is_refused = facts->cluster ? refusal_says(&change->refusal, "pvc can be resized")
-                                     : class && !value_true_at(class->value, "allowVolumeExpansion") &&
-                                           !quantity_equal(size, value_at(before, "spec.resources.requests.storage"));
+    const Object *class =
+        release_find(facts->new_release, OBJECT_ID("storage.k8s.io", "StorageClass", TEXT(""),
+                                                   value_text_at(before, "spec.storageClassName")));
+    bool is_refused = facts->cluster
+                          ? refusal_says(&change->refusal, "pvc can be resized")
+                          : class && !value_true_at(class->value, "allowVolumeExpansion") &&
+                                !quantity_equal(size, value_at(before, "spec.resources.requests.storage"));
     if (is_refused && !findings_fault(findings, change->id)) {
         finding_set_fix(findings_add_about(findings, RULE, SEVERITY_ERROR, change->wanted, size,
                                            "cannot grow: it has no storage class that allows expansion"),
@@ -144,8 +147,9 @@ static void check_headless(const Facts *facts, const Change *change, Findings *f
         return;
     }
     bool is_accepted = text_is(type, "ClusterIP");
-    Finding *finding = findings_add_about(findings, RULE, is_accepted ? SEVERITY_WARNING : SEVERITY_ERROR, change->wanted, spec,
-                                          "drops clusterIP: None, but stays headless%s", is_accepted ? "" : ", which its new type rules out");
+    Finding *finding = findings_add_about(findings, RULE, is_accepted ? SEVERITY_WARNING : SEVERITY_ERROR,
+                                          change->wanted, spec, "drops clusterIP: None, but stays headless%s",
+                                          is_accepted ? "" : ", which its new type rules out");
     advise(finding, facts, change);
 }
 
@@ -236,7 +240,8 @@ static void check(const Facts *facts, Findings *findings) {
         } else if (change->action == ACTION_UPDATE && !change->accepted && change_before(change)) {
             check_update(scratch, facts, change, findings);
         }
-        if (change->previous && change->action != ACTION_CREATE && change->action != ACTION_REPLACE && object_id_is(change->id, "Service")) {
+        if (change->previous && change->action != ACTION_CREATE && change->action != ACTION_REPLACE &&
+            object_id_is(change->id, "Service")) {
             check_headless(facts, change, findings);
         }
     }

@@ -114,12 +114,13 @@ static bool check_backend(const Subject *subject) {
         bool is_ours = future_planned(subject->future, subject->holder->id) ||
                        future_change(subject->future, subject->holder->id);
         // An operator may make the Service of its own webhook.
-        bool may_come = !future_get(subject->future, subject->backend) && !future_removes(subject->future, subject->backend) &&
+        bool may_come = !future_get(subject->future, subject->backend) &&
+                        !future_removes(subject->future, subject->backend) &&
                         producers_make(producers_new(subject->future), subject->backend) != PRODUCED_NEVER;
-        finding = findings_add_about(subject->findings, RULE, is_ours && !may_come ? SEVERITY_ERROR : SEVERITY_WARNING,
-                                     subject->holder, value_at(subject->webhook, "clientConfig.service"),
-                                     "will refuse every request that needs %s: %s", subject->title.data,
-                                     fault.detail.data);
+        finding = findings_add_about(
+            subject->findings, RULE, is_ours && !may_come ? SEVERITY_ERROR : SEVERITY_WARNING,
+            subject->holder, value_at(subject->webhook, "clientConfig.service"),
+            "will refuse every request that needs %s: %s", subject->title.data, fault.detail.data);
     } else {
         Intercepted found = admission_first_intercepted(subject->future, subject->holder, subject->webhook);
         if (found.certainty == INTERCEPTS_NEVER || is_disproved(subject, &found)) {

@@ -203,7 +203,11 @@ static bool is_worth_retrying(const ApiJob *job, Prospect prospect, Milliseconds
     case PROSPECT_DOUBTFUL:
         return job->failures < DOUBTFUL_TRIES && waited + pause < patience;
     case PROSPECT_PASSING:
-        return !is_hopeless(job->api) && waited < patience;
+        // A server that has never answered is most likely not there, but its first connection may have been
+        // cut.
+        return job->api->reached
+                   ? !is_hopeless(job->api) && waited < patience
+                   : job->failures < DOUBTFUL_TRIES && clock_steady() - job->sent_at < SECONDS(1);
     default:
         return false;
     }

@@ -163,3 +163,12 @@ def test_one_dead_api_group_stops_nothing(app, own_api):
     spec = {"group": "dead.example.com", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1, **backend}
     own_api.apply(make("apiregistration.k8s.io/v1", "APIService", "v1.dead.example.com", spec=spec))
     assert app.apply(config("one")).actions == {"ConfigMap/one": "create"}
+
+
+def test_a_first_connection_that_is_dropped_is_tried_again(refit, relay):
+    def drop_once(exchange):
+        relay.after = lambda exchange: None
+        relay.drop_connections()
+
+    relay.after = drop_once
+    refit("list", relay.flag)
