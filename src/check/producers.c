@@ -46,7 +46,9 @@ static void add_selected(Producers *producers, const Value *root, const char *pa
     }
 }
 
+// The right to create cannot be limited to a name, so a role names its product in another rule.
 static void index_role(Producers *producers, const Value *rules) {
+    bool creates_any = false;
     for (size_t index = 0; index < value_length(rules); index++) {
         const Value *verbs = value_at(rules->items[index], "verbs");
         const Value *names = value_at(rules->items[index], "resourceNames");
@@ -57,8 +59,10 @@ static void index_role(Producers *producers, const Value *rules) {
         Texts resources = value_texts(producers->future->arena, value_at(rules->items[index], "resources"));
         for (size_t item = 0; creates && !names && item < resources.count; item++) {
             table_add(&producers->resources, resources.items[item]);
+            creates_any = creates_any || text_among(resources.items[item], "secrets configmaps");
         }
     }
+    add_selected(producers, creates_any ? rules : NULL, "[*].resourceNames");
 }
 
 // A Job can make only what its account may, and the default account may nothing.

@@ -125,6 +125,8 @@ FRONT = service("web", selector={"app": "web"})
 RUNS_AS = {"serviceAccountName": "web"}
 SUBJECT = {"kind": "ServiceAccount", "name": "web"}
 ROUTE = make("gateway.networking.k8s.io/v1", "HTTPRoute", "login", spec={})
+MAKER = role("a", ["secrets"], ["create"])
+MAKER["rules"].append(MAKER["rules"][0] | {"verbs": ["get"], "resourceNames": ["login"]})
 
 DANGLING = {
     "secret pruned": Case("error", [web(**from_key())], [LOGIN, web(**from_key())]),
@@ -141,6 +143,8 @@ DANGLING = {
     "optional": Case("", [web(**from_key(optional=True))], [LOGIN]),
     "made by a certificate": Case("", [*defined("Certificate", secretName="login"), web(**from_key())]),
     "now made by an operator": Case("", [*defined("Vault", target="login"), web(**from_key())], [LOGIN]),
+    "made by a controller": Case("", [MAKER, web(**from_key())]),
+    "perhaps made by a controller": Case("warning", [role("a", ["secrets"], ["create"]), web(**from_key())], check=""),
     "made by a job": Case("", [account("web"), task(RUNS_AS, args=["--secret=login"]), web(**from_key())]),
     "in another namespace": Case(
         "error", [within("default", encoded(OWN, "key")), web(**from_key(name=OWN))], check="warning"
