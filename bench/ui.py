@@ -72,7 +72,7 @@ def measure_page(browser: Browser) -> None:
     # Nothing here reports a Deployment as rolled out.
     ready = OBJECTS * 3 // 4
     start = time.perf_counter()
-    with serving(REFIT) as site:
+    with serving([REFIT]) as site:
         browser.visit(f"{site.url}#{RELEASE}")
         browser.shows(".figures", f"{ready:,} of {OBJECTS:,}")
         report("from starting refit to the whole page", format_seconds(time.perf_counter() - start))

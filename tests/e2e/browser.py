@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,8 +78,8 @@ class Site:
 
 
 @contextmanager
-def serving(refit: str, *arguments: object) -> Iterator[Site]:
-    command = [refit, "ui", *map(str, arguments)]
+def serving(refit: Sequence[str], *arguments: object) -> Iterator[Site]:
+    command = [*refit, "ui", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield Site(process)

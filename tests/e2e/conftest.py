@@ -221,7 +221,7 @@ def browser():
 def ui(refit):
     """ui(*arguments) starts `refit ui` for the length of the test."""
     with ExitStack() as sites:
-        yield lambda *arguments: sites.enter_context(serving(refit.path, *arguments))
+        yield lambda *arguments: sites.enter_context(serving([refit.path], *arguments))
 
 
 @pytest.fixture

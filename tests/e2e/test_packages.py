@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from browser import serving
 from builders import config
 from harness import ROOT, Program, eventually, to_yaml
 
@@ -72,7 +73,7 @@ def test_cmake_installs_a_kubectl_plugin(build, api, tmp_path):
 
 def test_the_debian_package_names_the_libraries_that_are_loaded_late(packages, api, tmp_path):
     depends = run("dpkg-deb", "--field", packages[".deb"], "Depends").out
-    assert "libcurl" in depends and "libssl" in depends
+    assert "libcurl" in depends and "libssl" in depends and "libmicrohttpd" in depends
     run("dpkg-deb", "--extract", packages[".deb"], tmp_path)
     check_installed(tmp_path / "usr", api)
 
@@ -85,6 +86,8 @@ def test_the_tarball_needs_only_glibc(bare_host, api):
     (bare_host / "proc").mkdir()
     inside = ["unshare", "--pid", "--fork", "--mount-proc=/proc", f"--root={bare_host}"]
     upgrade([*inside, "/usr/local/bin/refit", "--kubeconfig=/kubeconfig"], api)
+    with serving([*inside, "--kill-child", "/usr/local/bin/refit"], "--kubeconfig=/kubeconfig") as site:
+        assert site.get("/").status == 200
 
 
 def test_the_program_is_hardened(refit):

@@ -1,4 +1,5 @@
 #include "fuzz.h"
+#include "expect.h"
 
 #include "base/buffer.h"
 
@@ -155,5 +156,27 @@ void fuzz_run(const char *name, const char *const *samples, size_t count, FuzzCh
     }
     if (seconds) {
         printf("fuzz: %s: %zu inputs in %ld s, %zu edges\n", name, round, (long)seconds, edges_seen);
+    }
+}
+
+static void collect(Arena *arena, Value *value, Values *nodes) {
+    for (size_t index = 0; index < value_length(value) + value_member_count(value); index++) {
+        Value *child = value->kind == VALUE_LIST ? value->items[index] : value->members[index].value;
+        VECTOR_PUSH(arena, nodes, child);
+        collect(arena, child, nodes);
+    }
+}
+
+void fuzz_mistype(Arena *arena, const Values *roots) {
+    Values nodes = {0};
+    for (size_t index = 0; index < roots->count; index++) {
+        collect(arena, roots->items[index], &nodes);
+    }
+    const Value *others =
+        parse_yaml(arena, "[~, '', word, -1, 9223372036854775807, 1e300, true, [], {}, [~], {a: ~}]");
+    for (size_t count = fuzz_below(4); count > 0 && nodes.count; count--) {
+        const Value *other = fuzz_below(4) ? value_item(others, fuzz_below(value_length(others)))
+                                           : nodes.items[fuzz_below(nodes.count)];
+        *nodes.items[fuzz_below(nodes.count)] = *value_copy(arena, other);
     }
 }

@@ -6,7 +6,7 @@
 // Where a check fails, crashes or hangs, its input is printed as a C string, to be kept as a test.
 #pragma once
 
-#include "base/text.h"
+#include "value/value.h"
 
 // The arena is fresh for each input. The input is not terminated, so that a read past its end is seen.
 typedef void FuzzCheck(Arena *arena, Text input);
@@ -18,3 +18,6 @@ void fuzz_run(const char *name, const char *const *samples, size_t count, FuzzCh
 
 // From 0 to `bound` - 1, for a check that makes further choices.
 size_t fuzz_below(size_t bound);
+
+// Replaces up to three nodes below the roots with values of other types, or with one another.
+void fuzz_mistype(Arena *arena, const Values *roots);

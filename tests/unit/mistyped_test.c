@@ -41,28 +41,14 @@ static const char *const samples[] = {
     " status: {conditions: [{type: Ready, status: 'False'}]}}",
 };
 
-static void collect(Arena *arena, Value *value, Values *nodes) {
-    for (size_t index = 0; index < value_length(value) + value_member_count(value); index++) {
-        Value *child = value->kind == VALUE_LIST ? value->items[index] : value->members[index].value;
-        VECTOR_PUSH(arena, nodes, child);
-        collect(arena, child, nodes);
-    }
-}
-
 static Release *read_mistyped(Arena *arena, Text input, Findings *findings) {
     Release *release = release_new(arena, TEXT("app"), TEXT("shop"), RELEASE_MANIFESTS);
     release_add_file(release, source_file_new(arena, TEXT("app.yaml"), input), findings);
-    Values nodes = {0};
+    Values roots = {0};
     for (size_t index = 0; index < release->objects.count; index++) {
-        collect(arena, release->objects.items[index]->value, &nodes);
+        VECTOR_PUSH(arena, &roots, release->objects.items[index]->value);
     }
-    const Value *others =
-        parse_yaml(arena, "[~, '', word, -1, 9223372036854775807, 1e300, true, [], {}, [~], {a: ~}]");
-    for (size_t count = fuzz_below(4); count > 0 && nodes.count; count--) {
-        const Value *other = fuzz_below(4) ? value_item(others, fuzz_below(value_length(others)))
-                                           : nodes.items[fuzz_below(nodes.count)];
-        *nodes.items[fuzz_below(nodes.count)] = *value_copy(arena, other);
-    }
+    fuzz_mistype(arena, &roots);
     release_resolve(release, NULL);
     return release;
 }

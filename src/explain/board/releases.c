@@ -83,7 +83,9 @@ static Row row_of_absent(Canvas *canvas, const Subject *release, ObjectId id, Pr
         return (Row){id, STANDING_DONE, TEXT("deleted")};
     }
     if (!text_is(status, "deployed")) {
-        return (Row){id, release->is_upgrading ? STANDING_ROLLING : STANDING_HELD, TEXT("not written yet")};
+        return release->is_upgrading
+                   ? (Row){id, STANDING_ROLLING, TEXT("not written yet")}
+                   : (Row){id, STANDING_FAILING, TEXT("the run ended before it was written")};
     }
     return object_id_is(id, "Job.batch") ? (Row){id, STANDING_DONE, TEXT("it has run, and is gone")}
                                          : (Row){id, STANDING_FAILING, TEXT("it is missing")};
