@@ -18,16 +18,10 @@ from upgrade import api_server, objects
 OBJECTS = 5000
 RUNS = 5
 RELEASE = "manifests/default/app"
+WORST_ROW = "li.row:first-child"
 
-# Each gives its time in milliseconds, layout included.
-TIMED = "const start = performance.now(); {}; document.body.offsetHeight; return performance.now() - start"
 TYPE = "const box = document.querySelector('input'); box.value = arguments[0]; box.dispatchEvent(new Event('input'))"
 SHOW_MORE = "[...document.querySelectorAll('.more button')].at(-1).click()"
-NOTE_LONG_TASKS = """
-window.longTasks = [];
-new PerformanceObserver(list => longTasks.push(...list.getEntries().map(task => task.duration)))
-    .observe({type: "longtask"});
-"""
 
 
 def report(what: str, figure: str) -> None:
@@ -40,9 +34,19 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def page_seconds(browser: Browser) -> float:
+    """The CPU time of the page's thread so far, which a busy machine does not stretch."""
+    metrics = browser.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return float(next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime"))
+
+
 def report_script(browser: Browser, what: str, script: str) -> None:
-    times = [browser.run(TIMED.format(script), f"part-{run}") / 1000 for run in range(RUNS)]
-    report(what, format_seconds(statistics.median(times)))
+    times = []
+    for run in range(RUNS):
+        before = page_seconds(browser)
+        browser.run(f"{script}; document.body.offsetHeight", "part"[: run + 1])
+        times.append(page_seconds(browser) - before)
+    report(f"{what}, in the page's CPU time", format_seconds(statistics.median(times)))
 
 
 def cpu_seconds(site: Site) -> float:
@@ -55,30 +59,29 @@ def peak_memory(site: Site) -> str:
     return f"{int(status['VmHWM'].split()[0]) * 1024 / 1e6:.0f} MB"
 
 
-def report_updates(browser: Browser, site: Site, ready: int) -> None:
-    browser.run(NOTE_LONG_TASKS)
+def report_updates(browser: Browser, site: Site) -> None:
     delays = []
-    used, start = cpu_seconds(site), time.perf_counter()
+    used, drawn, start = cpu_seconds(site), page_seconds(browser), time.perf_counter()
     for run in range(RUNS):
         status = ["--subresource=status", "--type=merge", '--patch={"status": {"observedGeneration": 1}}']
         subprocess.run(["kubectl", "patch", f"deployment/part-{run}", *status], check=True, capture_output=True)
-        delays.append(seconds_of(partial(browser.shows, ".figures", f"{ready + run + 1:,} of")))
+        delays.append(seconds_of(partial(browser.shows, WORST_ROW, f"Deployment part-{run + 1} its controller")))
     report("from a change in the cluster to the page", format_seconds(statistics.median(delays)))
-    report("the page's tasks of over 50 ms meanwhile", str(len(browser.run("return longTasks"))))
-    report("refit's share of a core meanwhile", f"{(cpu_seconds(site) - used) / (time.perf_counter() - start):.0%}")
+    passed = time.perf_counter() - start
+    report("refit's share of a core meanwhile", f"{(cpu_seconds(site) - used) / passed:.0%}")
+    report("the page's", f"{(page_seconds(browser) - drawn) / passed:.0%}")
 
 
 def measure_page(browser: Browser) -> None:
-    # Nothing here reports a Deployment as rolled out.
-    ready = OBJECTS * 3 // 4
+    """No controller runs, so each Deployment has a finding of its own."""
     start = time.perf_counter()
     with serving([REFIT]) as site:
         browser.visit(f"{site.url}#{RELEASE}")
-        browser.shows(".figures", f"{ready:,} of {OBJECTS:,}")
+        browser.shows(WORST_ROW, "Deployment part-0 its controller")
         report("from starting refit to the whole page", format_seconds(time.perf_counter() - start))
-        report_updates(browser, site, ready)
-        report_script(browser, "showing 250 more rows", SHOW_MORE)
+        report_updates(browser, site)
         report_script(browser, "a key in the filter", TYPE)
+        report_script(browser, "showing 250 more rows", SHOW_MORE)
         browser.click("summary", "Changes")
         report("a revision's changes", format_seconds(seconds_of(partial(browser.shows, ".changes", "part-0"))))
         report("refit's peak memory", peak_memory(site))
@@ -88,6 +91,7 @@ def measure_plan(browser: Browser, manifest: Path, page: Path) -> None:
     with page.open("w") as output:
         subprocess.run([REFIT, "plan", "app", manifest, "--no-server-check", "-o", "html"], stdout=output, check=True)
     report("opening a plan that changes them all", format_seconds(seconds_of(partial(browser.visit, page.as_uri()))))
+    report("the page's CPU time until then", format_seconds(page_seconds(browser)))
     browser.shows(".hero", f"{OBJECTS} to update")
     report_script(browser, "a key in its filter", TYPE)
     report("its size", f"{page.stat().st_size / 1e6:.1f} MB")
@@ -106,5 +110,6 @@ if __name__ == "__main__":
         report(f"the page, with {OBJECTS:,} objects", "")
         report("---", "---")
         with browsing() as chromium:
+            chromium.driver.execute_cdp_cmd("Performance.enable", {})
             measure_page(chromium)
             measure_plan(chromium, save(folder / "new.yaml", 2), folder / "plan.html")

@@ -64,7 +64,7 @@ def test_a_run_that_was_killed_is_not_shown_as_running(refit, api, app, ui):
     eventually(lambda: site.subject(identity).get("verdict") == "Interrupted", "the verdict")
     subject = site.subject(identity)
     assert subject["state"] == "failing"
-    assert "its run has died" in subject["findings"][-1]["fix"]
+    assert "its run has died" in subject["detail"]["findings"][-1]["fix"]
     assert subject["done"] == 0
 
 

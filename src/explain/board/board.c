@@ -62,6 +62,7 @@ static void explain_subjects(Canvas *canvas, bool are_upgrading, Table *faults) 
     Arena *arena = canvas->arena;
     Table askers = {.arena = arena};
     ObjectIds asked = {0};
+    ObjectIds plain = {0};
     for (size_t index = 0; index < canvas->subjects.count; index++) {
         Subject *subject = canvas->subjects.items[index];
         for (size_t item = 0; subject->is_upgrading == are_upgrading && item < subject->asked.count; item++) {
@@ -70,10 +71,15 @@ static void explain_subjects(Canvas *canvas, bool are_upgrading, Table *faults) 
             if (!subjects) {
                 subjects = ARENA_NEW(arena, Subjects);
                 object_table_put(&askers, id, subjects);
-                VECTOR_PUSH(arena, &asked, id);
+                ObjectIds *ids = health_is_judged(id) ? &asked : &plain;
+                VECTOR_PUSH(arena, ids, id);
             }
             VECTOR_PUSH(arena, subjects, subject);
         }
+    }
+    // These come last, so that a chain starts at a workload and not at its Service.
+    for (size_t index = 0; index < plain.count; index++) {
+        VECTOR_PUSH(arena, &asked, plain.items[index]);
     }
     Causes causes = ask(
         canvas, (Question){.objects = asked.items, .count = asked.count, .during_rollout = are_upgrading});
@@ -134,6 +140,7 @@ static void mark_faults(Subject *subject, const Table *faults) {
 }
 
 static void judge_by_findings(Subject *subject) {
+    subject_sort_findings(subject);
     const Finding *first = subject->findings.count ? subject->findings.items[0] : NULL;
     if (first && first->severity == SEVERITY_ERROR && subject->standing != STANDING_HELD) {
         subject_judge(subject, STANDING_FAILING, subject->is_upgrading ? "Stuck" : "Unhealthy",

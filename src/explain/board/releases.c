@@ -253,6 +253,7 @@ static void add_recorded_findings(Canvas *canvas, Subject *release) {
         }
     }
     findings->count = kept;
+    subject_sort_findings(release);
 }
 
 static const Finding *find_rule(const Findings *findings, const char *rule) {

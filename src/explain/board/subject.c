@@ -39,9 +39,8 @@ void subject_judge(Subject *subject, Standing standing, const char *verdict, Tex
 // What is held stays so by design. Plain data that cannot be had says nothing of a rollout.
 static bool is_settled(const Canvas *canvas, const Row *row) {
     if (row->standing == STANDING_UNKNOWN) {
-        return !health_is_judged(row->id) &&
-               (canvas->query->is_saved ||
-                snapshot_presence(canvas->snapshot, row->id) == PRESENCE_FORBIDDEN);
+        return !row->is_judged && (canvas->query->is_saved ||
+                                   snapshot_presence(canvas->snapshot, row->id) == PRESENCE_FORBIDDEN);
     }
     return row->standing == STANDING_DONE || row->standing == STANDING_HELD;
 }
@@ -69,7 +68,16 @@ void subject_judge_by_rows(Canvas *canvas, Subject *subject) {
     }
 }
 
+static int compare_severity(const void *left, const void *right) {
+    return (int)(*(Finding *const *)right)->severity - (int)(*(Finding *const *)left)->severity;
+}
+
+void subject_sort_findings(Subject *subject) {
+    VECTOR_SORT(&subject->findings, compare_severity);
+}
+
 void subject_add_row(Canvas *canvas, Subject *subject, Row row) {
+    row.is_judged = health_is_judged(row.id);
     VECTOR_PUSH(canvas->arena, &subject->rows, row);
     object_table_put(&canvas->claimed, row.id, subject);
 }
@@ -128,7 +136,7 @@ static int compare_rows(const void *left, const void *right) {
     const Row *first = left;
     const Row *second = right;
     int order = (int)second->standing - (int)first->standing;
-    return order ? order : (int)health_is_judged(second->id) - (int)health_is_judged(first->id);
+    return order ? order : (int)second->is_judged - (int)first->is_judged;
 }
 
 static Value *rows_to_value(const Canvas *canvas, Subject *subject) {
@@ -194,10 +202,15 @@ Value *subject_to_value(const Canvas *canvas, Subject *subject) {
     set_integer(arena, value, "done", (int64_t)subject->done);
     set_integer(arena, value, "total", (int64_t)subject->total);
     value_set_text(arena, value, "unit", text_of(subject->unit));
+    subject_sort_findings(subject);
     for (size_t index = 0; index < subject->findings.count; index++) {
         redact_finding(redactor, subject->findings.items[index]);
     }
-    value_set(arena, value, "findings", findings_to_value(arena, &subject->findings));
+    Value *findings = findings_to_value(arena, &subject->findings);
+    value_set(arena, value, "cause", findings->count ? findings->items[0] : value_new_null(arena));
+    set_integer(arena, value, "errors", (int64_t)findings_count(&subject->findings, SEVERITY_ERROR));
+    set_integer(arena, value, "warnings", (int64_t)findings_count(&subject->findings, SEVERITY_WARNING));
+    value_set(arena, subject->detail, "findings", findings);
     value_set(arena, subject->detail, "objects", rows_to_value(canvas, subject));
     value_set(arena, subject->detail, "timeline", spans_to_value(arena, subject));
     value_set(arena, value, "detail", subject->detail);

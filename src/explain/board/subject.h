@@ -18,6 +18,7 @@ typedef struct Row {
     ObjectId id;
     Standing standing;
     Text detail;
+    bool is_judged; // has anything to wait for; subject_add_row fills it in
 } Row;
 
 // A bar of the timeline.
@@ -78,6 +79,9 @@ void subject_judge(Subject *subject, Standing standing, const char *verdict, Tex
 
 // Counts its rows that are settled, and judges it by the worst of the others.
 void subject_judge_by_rows(Canvas *canvas, Subject *subject);
+
+// The most severe first, and otherwise as they were.
+void subject_sort_findings(Subject *subject);
 
 void subject_add_row(Canvas *canvas, Subject *subject, Row row);
 void subject_add_span(Canvas *canvas, Subject *subject, Span span);

@@ -39,12 +39,15 @@
  * @property {string} unit
  * @property {string} head The id of the platform that it is a member of, or "".
  * @property {string[]} [members]
- * @property {Finding[]} findings
+ * @property {?Finding} cause The most telling of its findings.
+ * @property {number} errors
+ * @property {number} warnings
  * @property {Detail} [detail] Only for the subject that is open.
  */
 
 /**
  * @typedef {object} Detail
+ * @property {Finding[]} findings
  * @property {(ObjectId & {state: State, detail: string})[]} objects The worst first.
  * @property {Span[]} timeline
  * @property {Revision[]} [revisions] The newest first.

@@ -90,7 +90,7 @@ function progressView(subject, now) {
  * @param {number} now
  */
 function subjectRow(board, subject, now) {
-  const warnings = subject.findings.filter((finding) => finding.severity === "warning").length;
+  const { warnings } = subject;
   const isPlain = ["Finished", "Healthy"].includes(subject.verdict);
   const remark = subject.state === "done" ? description(board, subject) : subject.reason || description(board, subject);
   const ending = dotted([
@@ -113,7 +113,8 @@ function subjectRow(board, subject, now) {
  * @param {number} now
  */
 function subjectCard(board, subject, now) {
-  const [cause, ...others] = bySeverity(subject.findings);
+  const { cause } = subject;
+  const others = subject.errors + subject.warnings - 1;
   const showsCause = cause?.severity === "error";
   const heading = linkTo(subject, "a.row", [
     stateIcon(subject.state),
@@ -125,7 +126,7 @@ function subjectCard(board, subject, now) {
     heading,
     progressView(subject, now),
     showsCause ? element("ul.findings", findingView(cause)) : subject.reason && element("p.reason", subject.reason),
-    showsCause && others.length > 0 && linkTo(subject, "a.further", counted(others.length, "more finding")),
+    showsCause && others > 0 && linkTo(subject, "a.further", counted(others, "more finding")),
   ];
   return element(`li.card.${subject.state}`, children, { key: subject.id });
 }
@@ -152,9 +153,9 @@ function objectsSection(subject, objects) {
  * @param {Detail} detail
  * @param {number} now
  */
-function detailSections(board, subject, { objects, timeline, pools = [], revisions = [] }, now) {
+function detailSections(board, subject, { findings, objects, timeline, pools = [], revisions = [] }, now) {
   const hasManyMachines = pools.some((pool) => pool.machines.length > MANY);
-  const poolViews = pools.map((pool) => poolView(pool, subject.findings));
+  const poolViews = pools.map((pool) => poolView(pool, findings));
   const history = revisions.map((revision) => revisionView(board, subject, revision));
   return [
     pools.length > 0 && section("Machines", poolViews, hasManyMachines && filterBox("Filter machines")),
@@ -173,15 +174,16 @@ function subjectPage(board, subject, now) {
   const head = board.subjects.find((other) => other.id === subject.head);
   const members = (subject.members ?? []).flatMap((id) => board.subjects.filter((other) => other.id === id));
   const rows = members.map((member) => subjectRow(board, member, now));
-  const isExplained = subject.findings.some((finding) => subject.reason.endsWith(finding.message));
+  const { cause } = subject;
+  const findings = subject.detail?.findings ?? (cause ? [cause] : []);
+  const isExplained = cause && subject.reason.endsWith(cause.message);
   const trail = [element("a", "Overview", { attributes: { href: "#" } }), head && linkTo(head, "a", head.name)];
   return [
     element("nav.trail", trail, { attributes: { "aria-label": "Back to" } }),
     hero(subject.state, statement(subject), description(board, subject)),
     progressView(subject, now),
     !isExplained && subject.reason && element("p.reason", subject.reason),
-    subject.findings.length > 0 &&
-      section(subject.state === "failing" ? "Why" : "Findings", findingList(subject.id, subject.findings)),
+    findings.length > 0 && section(subject.state === "failing" ? "Why" : "Findings", findingList(subject.id, findings)),
     members.length > 0 && section("Releases", element("ul.panel", rows)),
     ...(subject.detail ? detailSections(board, subject, subject.detail, now) : []),
   ];

@@ -137,6 +137,7 @@ function filterBox(label) {
   /** @param {Event} event */
   const narrow = (event) => {
     choices.filter = /** @type {HTMLInputElement} */ (event.target).value;
+    choices.lengths.clear();
     redraw();
   };
   const attributes = { type: "search", placeholder: `${label}  /`, "aria-label": label, value: choices.filter };
