@@ -75,7 +75,8 @@ enum {
     SHAPE_GROUPS = 10
 };
 
-static Arena *shapes_arena;
+// Volatile, or the compiler drops the only pointer to it, and LeakSanitizer reports a leak.
+static Arena *volatile shapes_arena;
 static const Regex *compiled_shapes;
 
 static void compile_shapes(void) {
