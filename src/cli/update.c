@@ -150,7 +150,8 @@ static ExitStatus run(const Invocation *invocation) {
     collect_pins(&update);
     Value *moves = list_moves(arena, update.old_pins, update.new_pins);
     const Releases *releases = &update.check.new_releases;
-    bool passes = verdict_passes(&verdict, findings) && !releases->items[releases->count - 1]->incomplete;
+    bool passes =
+        verdict_passes(&verdict, findings) && platform_components(releases->items[releases->count - 1]);
     bool writes = passes && moves->count && !flag_on(invocation, "dry-run");
     if (writes && !lock_file_write(update.lock_path, update.new_pins, &error)) {
         return cli_fail(&error);

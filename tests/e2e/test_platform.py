@@ -150,7 +150,7 @@ def test_without_deletes_no_data_unasked(api, platform, apply):
     assert apply("--without=db", code=1).rules("error") == ["data-loss"]
 
 
-def test_the_sites_settings_last_until_others_are_given(api, platform, apply, write):
+def test_the_sites_settings_last_until_others_are_given(refit, api, platform, apply, write):
     platform.save({"web": {"values": {"size": 1, "limit": 1}}})
     site = write("site.yaml", {"components": {"web": {"values": {"size": 2000000}}}})
     apply("-f", site, "--set=web.limit=3000000")
@@ -159,6 +159,7 @@ def test_the_sites_settings_last_until_others_are_given(api, platform, apply, wr
     assert values(api, "web") == {"size": 2000000, "limit": 3000000, "more": "yes"}
     apply("-f", site)
     assert values(api, "web") == {"size": 2000000, "limit": 1}
+    assert refit.json("plan", "platform", platform.path, "-f", write("empty.yaml")).rules() == ["values-drift"]
     apply("--reset-values")
     assert values(api, "web") == {"size": 1, "limit": 1}
 

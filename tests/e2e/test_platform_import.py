@@ -95,3 +95,15 @@ releases:
         "db": {"source": "oci://registry.example/charts/db", "version": "2.0.1"},
     }
     assert "has no release" in refit("import", write("empty.yaml", {"helmfiles": ["*.yaml"]}), code=2).err
+
+
+def test_bases_and_nested_helmfiles_are_followed(refit, write):
+    write("base.yaml", {"repositories": [{"name": "team", "url": "https://charts.example"}]})
+    write("apps/db/values.yaml", {})
+    write("apps/db/helmfile.yaml", {"releases": [{"name": "db", "chart": "./chart", "values": ["values.yaml"]}]})
+    top = {"bases": ["base.yaml"], "helmfiles": ["apps/*/helmfile.yaml", "helmfile.yaml"]}
+    source = write("helmfile.yaml", {**top, "releases": [{"name": "web", "chart": "team/web", "needs": ["db"]}]})
+    assert yaml.safe_load(refit("import", source).out)["components"] == {
+        "db": {"source": "apps/db/chart", "values": ["apps/db/values.yaml"]},
+        "web": {"source": "web", "repository": "https://charts.example", "needs": ["db"]},
+    }

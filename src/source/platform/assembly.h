@@ -24,6 +24,7 @@ struct Component {
     Error error;
     bool failed; // there is an error
     bool faulty; // there are findings, and it cannot be loaded
+    bool unpinned;
 
     Value *pin; // what it turned out to be: see lock_file.h
     SourceRequest request;
@@ -85,7 +86,7 @@ Text definition_beside(Arena *arena, Text folder, Text path);
 void members_prepare(const Assembly *assembly, Component *component);
 
 // site.c: tells how to give a component the setting that the finding's field names.
-void site_set_fix(Arena *arena, Finding *finding, const Component *component);
+void site_set_fix(const Assembly *assembly, Finding *finding, const Component *component);
 
 // components.c: fails on a name that a flag gives, and that no component has.
 bool components_check_name(const Assembly *assembly, const char *flag, Text name);
@@ -96,6 +97,9 @@ bool components_work(Assembly *assembly, const Components *components, size_t th
 
 // pins.c: holds a component that is loaded to its version, channel and pin.
 void pins_check_version(const Assembly *assembly, Component *component, Text version);
+
+// pins.c: one finding for all the components that lack a pin.
+void pins_report_missing(Assembly *assembly);
 
 // An error at a node, which may be NULL, after which the platform is incomplete.
 PRINTF_LIKE(4)

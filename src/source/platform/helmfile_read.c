@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "source/helm/coalesce.h"
+#include "source/platform/spellings.h"
 #include "value/yaml.h"
 
 #define MARK "__template__"
@@ -14,6 +15,10 @@ void helmfile_omit(Arena *arena, Conversion *conversion, Location location, cons
     Omission omission = {location, text_format_list(arena, format, arguments)};
     va_end(arguments);
     VECTOR_PUSH(arena, &conversion->omissions, omission);
+}
+
+Text helmfile_field(const Importer *importer, const Value *map, const char *key) {
+    return value_text(spelled_as_text(importer->arena, value_at(map, key)));
 }
 
 // An action may quote another, which helmfile then runs for each release.
@@ -91,7 +96,7 @@ static Value *merge(Arena *arena, const Value *earlier, const Value *document) {
     return merged;
 }
 
-Value *helmfile_read(Arena *arena, Text path, Conversion *conversion, Error *error) {
+static Value *read_documents(Arena *arena, Text path, Conversion *conversion, Error *error) {
     SourceFile *file = source_file_new(arena, path, TEXT(""));
     file->sensitive = true;
     Values documents = {0};
@@ -112,6 +117,23 @@ Value *helmfile_read(Arena *arena, Text path, Conversion *conversion, Error *err
         merged = merge(arena, merged, documents.items[index]);
     }
     return merged;
+}
+
+Value *helmfile_read(Arena *arena, Text path, Conversion *conversion, Error *error) {
+    const Value *own = read_documents(arena, path, conversion, error);
+    const Value *bases = value_at(own, "bases");
+    Value *merged = value_new_map(arena);
+    for (size_t index = 0; index < value_length(bases); index++) {
+        Text name = path_join(arena, path_folder(path), value_text(bases->items[index]));
+        Error ignored; // it is listed
+        const Value *base = read_documents(arena, name, conversion, &ignored);
+        if (!base || value_at(base, "bases")) {
+            helmfile_omit(arena, conversion, value_location(bases->items[index]),
+                          "a base that cannot be read, or its own bases");
+        }
+        merged = merge(arena, merged, base);
+    }
+    return own ? merge(arena, merged, own) : NULL;
 }
 
 void helmfile_fill_in(Arena *arena, Value *value, Text name, Text namespace) {

@@ -82,7 +82,7 @@ static void add_needed(Arena *arena, const Component *component, Table *seen, Re
     }
 }
 
-static void name_in_findings(Component *component) {
+static void name_in_findings(const Assembly *assembly, Component *component) {
     for (size_t index = 0; index < component->findings.count; index++) {
         Finding *finding = component->findings.items[index];
         if (!finding->object.kind.length) {
@@ -91,7 +91,7 @@ static void name_in_findings(Component *component) {
         }
         if (text_is(text_of(finding->rule), "required-setting") && finding->field.length &&
             text_contains(finding->fix, TEXT("--set"))) {
-            site_set_fix(component->arena, finding, component);
+            site_set_fix(assembly, finding, component);
         }
     }
 }
@@ -154,7 +154,7 @@ static bool load(const Assembly *assembly, Component *component) {
         component->faulty = true;
         return assembly->options->pinning == PINS_FORMER;
     }
-    name_in_findings(component);
+    name_in_findings(assembly, component);
     const Release *own = component->releases.items[component->releases.count - 1];
     if (!value_at(component->pin, "version") && !own->incomplete) {
         pins_check_version(assembly, component, version_of(component, own));

@@ -70,17 +70,31 @@ static const char *version_field(const Component *component) {
     return value_at(component->fields, "version") ? "version" : "channel";
 }
 
-static void report_unpinned(const Assembly *assembly, Component *component) {
-    Text asked = asked_version(component);
-    Finding *finding =
-        asked.length
-            ? component_fault(component, "version-skew", version_field(component),
-                              "%.*s follows the channel %.*s, and the lock file pins no version in it",
-                              TEXT_ARG(component->name), TEXT_ARG(asked))
-            : component_fault(
-                  component, "version-skew", "source",
-                  "the source of %.*s is no file or folder, and the lock file pins no version of it on a server",
-                  TEXT_ARG(component->name));
+static void mark_unpinned(Component *component) {
+    component->unpinned = true;
+    component->faulty = true;
+}
+
+void pins_report_missing(Assembly *assembly) {
+    Texts names = {0};
+    const Component *first = NULL;
+    for (size_t index = 0; index < assembly->components.count; index++) {
+        const Component *component = assembly->components.items[index];
+        if (component->unpinned) {
+            first = first ? first : component;
+            VECTOR_PUSH(assembly->arena, &names, component->name);
+        }
+    }
+    if (!first) {
+        return;
+    }
+    bool has_channel = asked_version(first).length != 0;
+    Finding *finding = assembly_fault(
+        assembly, "version-skew", value_at(first->fields, has_channel ? version_field(first) : "source"),
+        "the lock file pins no version that fits for %s", texts_abridge(assembly->arena, &names).data);
+    finding_set_label(finding, has_channel
+                                   ? "a channel"
+                                   : "no file or folder, so it is taken for a chart or an image on a server");
     ask_for_update(assembly, finding);
 }
 
@@ -99,7 +113,7 @@ void pins_check_version(const Assembly *assembly, Component *component, Text ver
                         version.length ? "the version " : "no version", TEXT_ARG(version), TEXT_ARG(asked));
     } else if (asked.length && !is_exact(asked) && !text_equal(version, asked) && !pin &&
                !moves(assembly, component)) {
-        report_unpinned(assembly, component);
+        mark_unpinned(component);
     } else if (pin && (asked.length || value_at(pin, "digest")) && !text_equal(version, pinned)) {
         ask_for_update(assembly,
                        component_fault(component, "version-skew", "source",
@@ -252,7 +266,7 @@ static bool locate_remote(const Assembly *assembly, Component *component, Wish w
     bool is_chart = wish.repository.length || !is_image(wish.source);
     if (!moves(assembly, component) && !wish.digest.length && !names_one_version(wish.source) &&
         !is_exact(wish.version)) {
-        report_unpinned(assembly, component);
+        mark_unpinned(component);
         return true;
     }
     component->kind = is_chart ? &helm_source : &olm_source;

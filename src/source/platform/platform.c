@@ -177,6 +177,7 @@ static bool assemble(Assembly *assembly, Releases *releases) {
     if (!pins_locate(assembly) || !site_settle_values(assembly) || !members_load(assembly)) {
         return false;
     }
+    pins_report_missing(assembly);
     add_members(assembly, releases);
     describe(assembly);
     return check_kots_flags(assembly);

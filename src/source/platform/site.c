@@ -109,6 +109,25 @@ static bool add_file(Assembly *assembly, Text path, Value **site) {
     return true;
 }
 
+// As when the wrong file is named, or an export has left it empty.
+static void warn_of_lost_values(const Assembly *assembly, const Value *site) {
+    const Value *earlier =
+        assembly->previous ? value_at(assembly->previous->config, "site.components") : NULL;
+    for (size_t index = 0;
+         assembly->chart->carry_over != CARRY_NOTHING && index < value_member_count(earlier); index++) {
+        Member component = earlier->members[index];
+        if (value_member_count(value_at(component.value, "values")) &&
+            value_get(value_at(assembly->definition, "components"), component.key) &&
+            !value_at(value_get(value_at(site, "components"), component.key), "values")) {
+            Finding *finding = findings_add(assembly->findings, "values-drift", SEVERITY_WARNING,
+                                            "the site had values for %.*s, and these files have none",
+                                            TEXT_ARG(component.key));
+            finding_set_fix(finding,
+                            "keep them with --reuse-values, or say that they are to go with --reset-values");
+        }
+    }
+}
+
 bool site_override(Assembly *assembly) {
     Arena *arena = assembly->arena;
     Value *site = recall(assembly, "site");
@@ -120,6 +139,7 @@ bool site_override(Assembly *assembly) {
         }
     }
     drop_strangers(assembly, site, !assembly->request->is_earlier);
+    warn_of_lost_values(assembly, site);
     assembly->definition = overlay(arena, assembly->definition, site);
     // A KOTS release keeps what its files said, and the next run may be in another folder.
     site = value_copy(arena, site);
@@ -194,17 +214,24 @@ static bool apply_settings(Assembly *assembly) {
 }
 
 static void report_missing(Assembly *assembly, const Component *component, const Value *setting) {
-    Arena *arena = assembly->arena;
     Text path = value_text_at(setting, "path");
     Text description = value_text_at(setting, "description");
     Finding *finding = assembly_fault(
         assembly, "required-setting", setting, "the site has to set %.*s of %.*s%s%.*s", TEXT_ARG(path),
         TEXT_ARG(component->name), description.length ? ": " : "", TEXT_ARG(description));
     finding->field = path;
-    site_set_fix(arena, finding, component);
+    site_set_fix(assembly, finding, component);
 }
 
-void site_set_fix(Arena *arena, Finding *finding, const Component *component) {
+void site_set_fix(const Assembly *assembly, Finding *finding, const Component *component) {
+    Arena *arena = component->arena;
+    if (assembly->options->placeholders) {
+        finding_set_fix(
+            finding,
+            "give it under components.%.*s.values, or list it under requires for each site to supply",
+            TEXT_ARG(component->name));
+        return;
+    }
     Text setting = text_format(arena, "%.*s.%.*s=VALUE",
                                TEXT_ARG(text_replace(arena, component->name, TEXT("."), TEXT("\\."))),
                                TEXT_ARG(finding->field));
