@@ -97,6 +97,7 @@ void source_rename_files(Arena *arena, const Releases *releases, const Findings 
                          Text origin) {
     for (size_t release = 0; release < releases->count; release++) {
         const Objects *objects = &releases->items[release]->objects;
+        rename_file(arena, value_location(releases->items[release]->config), folder, origin);
         for (size_t index = 0; index < objects->count; index++) {
             rename_file(arena, value_location(objects->items[index]->value), folder, origin);
         }

@@ -166,6 +166,7 @@ bool definition_read(Assembly *assembly) {
     assembly->written = document;
     assembly->definition = document;
     Release *head = assembly->head;
+    value_place(head->config, value_location(document));
     head->name = text_or(head->name, text_or(value_text_at(document, "name"), TEXT("platform")));
     return true;
 }
