@@ -1,7 +1,7 @@
 """Packs and pushes 30 images, 2 GB in all, with refit and with a loop of `skopeo copy`, beside the registry's limit.
 
-The limit is curl moving the same layers, eight at a time, with no digest checked and no manifest. PACK_MEGABYTES sets
-another size. It needs four times that size in TMPDIR.
+The limit is curl moving the same layers, eight at a time, with no digest checked, no manifest and no wait for the
+disk. PACK_MEGABYTES sets another size. It needs four times that size in TMPDIR.
 """
 
 import hashlib

@@ -13,7 +13,7 @@ from upgrade import api_server, objects
 
 COMPONENTS = 20
 OBJECTS_EACH = 12
-RUNS = 3
+RUNS = {"refit": 5, "helmfile": 1}
 
 
 def needs(index: int) -> list[str]:
@@ -70,11 +70,12 @@ def compare(folder: Path) -> None:
     for command in commands.values():
         run_once(command)
     print_table(
-        f"{COMPONENTS} components, none changed", {name: measure(command, RUNS) for name, command in commands.items()}
+        f"{COMPONENTS} components, none changed",
+        {name: measure(command, RUNS[name]) for name, command in commands.items()},
     )
     print_table(
         f"{COMPONENTS} components, all changed",
-        {name: measure(command, RUNS, change) for name, command in commands.items()},
+        {name: measure(command, RUNS[name], change) for name, command in commands.items()},
     )
 
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define DOWNLOADERS 8
+#define WRITE_BYTES ((size_t)512 * 1024)
 #define LARGEST_PACK ((uint64_t)1 << 50)
 
 typedef struct Piece {
@@ -175,10 +176,10 @@ static bool cannot_write(const Writing *writing, Error *error) {
 typedef struct Cursor {
     const Writing *writing;
     uint64_t offset;
+    Buffer waiting;
 } Cursor;
 
-static bool write_chunk(Text chunk, void *context, Error *error) {
-    Cursor *cursor = context;
+static bool write_chunk(Text chunk, Cursor *cursor, Error *error) {
     while (chunk.length) {
         ssize_t written =
             pwrite(cursor->writing->descriptor, chunk.data, chunk.length, (off_t)cursor->offset);
@@ -192,10 +193,27 @@ static bool write_chunk(Text chunk, void *context, Error *error) {
     return true;
 }
 
+static bool flush(Cursor *cursor, Error *error) {
+    Text waiting = {cursor->waiting.data, cursor->waiting.length};
+    cursor->waiting.length = 0;
+    return write_chunk(waiting, cursor, error);
+}
+
+// A download comes in small chunks, and threads that write to one file take turns at each write.
+static bool gather_chunk(Text chunk, void *context, Error *error) {
+    Cursor *cursor = context;
+    if (cursor->waiting.length + chunk.length > WRITE_BYTES && !flush(cursor, error)) {
+        return false;
+    }
+    buffer_add(&cursor->waiting, chunk);
+    return true;
+}
+
 static bool write_piece(size_t index, void *context, Error *error) {
     const Writing *writing = context;
     const Piece *piece = &writing->pieces.items[index];
-    Cursor cursor = {writing, piece->offset};
+    SCRATCH(scratch);
+    Cursor cursor = {writing, piece->offset, {.arena = scratch}};
     if (!write_chunk(piece->header, &cursor, error)) {
         return false;
     }
@@ -203,7 +221,9 @@ static bool write_piece(size_t index, void *context, Error *error) {
         return write_chunk(piece->bytes, &cursor, error);
     }
     Repository repository = repository_open(writing->registries, &piece->owner->reference);
-    if (!repository_stream_blob(&repository, &piece->blob, write_chunk, &cursor, error)) {
+    buffer_reserve(&cursor.waiting, piece->blob.size < WRITE_BYTES ? piece->blob.size : WRITE_BYTES);
+    if (!repository_stream_blob(&repository, &piece->blob, gather_chunk, &cursor, error) ||
+        !flush(&cursor, error)) {
         return error_wrap(error, "%.*s", TEXT_ARG(piece->owner->name));
     }
     // The disk works while the next blobs come, and the last flush finds little to do.
