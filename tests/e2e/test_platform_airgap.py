@@ -37,6 +37,17 @@ def test_a_pack_has_nothing_of_the_sites(refit, platform, write, tmp_path):
     assert "left out of the pack" in messages(refit.json("check", pack, given, "--with=extra", code=1))[0]
 
 
+def test_a_kots_component_gets_its_answers_at_the_site(refit, platform, write, tmp_path):
+    incident = INCIDENTS / "2-same-name"
+    shutil.copytree(incident, platform.folder / "app")
+    platform.save({"app": {"source": "app/release", "configValues": "app/config-values.yaml"}})
+    pack = tmp_path / "pack.tar"
+    refit("pack", platform.path, "--to", pack)
+    assert refit.json("check", pack, code=1).rules() == ["required-setting"] * 2
+    site = write("site.yaml", {"components": {"app": {"configValues": str(incident / "config-values.yaml")}}})
+    assert len(refit("render", pack, "-f", site).documents) == 6
+
+
 def test_a_secret_in_the_platforms_own_values_is_pointed_out(refit, platform, tmp_path):
     platform.save({"web": {"values": {"db": {"password": "hunter2-hunter2", "existingSecret": "login"}}}})
     result = refit("pack", platform.path, "--to", tmp_path / "pack.tar")

@@ -17,8 +17,8 @@ static Text moved(const Importer *importer, Text path) {
 static void carry_chart(const Importer *importer, const Value *release, Value *component) {
     Arena *arena = importer->arena;
     Text chart = helmfile_field(importer, release, "chart");
-    Text alias;
-    Text name;
+    Text alias = {0};
+    Text name = {0};
     bool is_local = text_starts_with(chart, TEXT(".")) ||
                     file_kind(path_join(arena, importer->folder, chart)) != FILE_MISSING;
     const Value *repository = !is_local && text_cut(chart, TEXT("/"), &alias, &name)

@@ -12,10 +12,13 @@ static const KotsOptions *kots_options(const Assembly *assembly, const Component
     KotsOptions *options = ARENA_NEW(component->arena, KotsOptions);
     const KotsOptions *given = assembly->request->kots;
     Texts files = {0};
-    Text rest = cargo_is_at_site(assembly->request->cargo) ? TEXT("") : TEXT("configValues license");
+    const Cargo *cargo = assembly->request->cargo;
+    Text rest = TEXT("configValues license");
     for (Text key; text_next(&rest, ' ', &key);) {
-        if (value_get(component->fields, key)) {
-            VECTOR_PUSH(component->arena, &files, value_text(value_get(component->fields, key)));
+        Text path = value_text(value_get(component->fields, key));
+        // Those that a packed platform names were left behind.
+        if (path.length && !(cargo_is_at_site(cargo) && text_starts_with(path, cargo->folder))) {
+            VECTOR_PUSH(component->arena, &files, path);
         }
     }
     for (size_t index = 0; given && index < given->settings_files.count; index++) {
@@ -34,7 +37,7 @@ void members_prepare(const Assembly *assembly, Component *component) {
     memset(options->settings, 0, sizeof(options->settings));
     options->any_given = false;
     options->value_files = (Texts){0};
-    options->carry_over = CARRY_NOTHING;
+    options->carry_over = CARRY_UNLESS_GIVEN;
     options->include_crds = !options->skip_crds;
     SourceRequest *request = &component->request;
     *request = *assembly->request;
@@ -143,7 +146,10 @@ static bool load(const Assembly *assembly, Component *component) {
     Releases *needed = ARENA_NEW(arena, Releases);
     add_needed(arena, component, &(Table){.arena = arena}, needed);
     component->request.needed = needed;
-    component->options.values = component->values;
+    if (component->kind == &helm_source) {
+        component->options.values = component->values;
+        component->options.carry_over = CARRY_NOTHING;
+    }
     check_fields(assembly, component);
     if (component->faulty) {
         return true;
