@@ -1,6 +1,7 @@
 """The page in Chromium, on an API server alone, where the test plays the controllers."""
 
 import json
+import time
 
 import pytest
 from selenium.webdriver.common.keys import Keys
@@ -54,6 +55,8 @@ def test_history_has_each_revision_with_its_changed_lines(api, app, ui, browser)
 def test_a_run_that_was_killed_is_not_shown_as_running(refit, api, app, ui):
     app.write(b.deployment("web"), b.deployment("last"))
     finish_rollout(api, "deployment/last")
+    # The cluster's times are whole seconds, and those of the two revisions have to differ.
+    time.sleep(1)
     site = ui()
     last = b.annotated(b.deployment("last", NEXT), {"argocd.argoproj.io/sync-wave": "1"})
     process = app.start(b.deployment("web", NEXT), last)

@@ -9,11 +9,11 @@ from scenario import await_object, finish_rollout
 PASSWORD = "correct-horse-battery"
 
 
-def web(version, script="sleep 9999"):
+def web(version, script="touch /ready; sleep 9999"):
     container = {
         "command": ["sh", "-c", script],
         "envFrom": [{"secretRef": {"name": "login"}}],
-        "readinessProbe": {"exec": {"command": ["true"]}, "periodSeconds": 1},
+        "readinessProbe": {"exec": {"command": ["cat", "/ready"]}, "periodSeconds": 1},
     }
     return [b.deployment("web", f"localhost:5000/page:{version}", container=container), b.secret("login", KEY=PASSWORD)]
 
@@ -28,12 +28,11 @@ def test_a_failing_upgrade_shows_its_cause_live_and_in_a_bundle(refit, pods, app
         *web(2, 'echo "error: the database refuses $KEY"; exit 3'), flags=["--no-fail-fast", "--timeout=10m"]
     )
     browser.shows(".evidence", "the database refuses ***HIDDEN***")
-    assert browser.text("h1") == "Not finished: app is stuck"
-    assert browser.texts(".chain .kind") == ["Deployment", "ReplicaSet", "Pod"]
-    assert browser.text(".command code").startswith("kubectl logs pod/web-")
+    browser.shows("h1", "Not finished: app is stuck")
+    browser.shows(".chain .kind", "Deployment\nReplicaSet\nPod")
+    browser.shows(".command code", "kubectl logs pod/web-")
     browser.click("a.row")
-    browser.shows(".timeline", "Deployment web")
-    assert len(browser.texts(".bar.failing")) == 1
+    browser.shows(".span:has(.failing)", "Deployment web")
 
     process.terminate()
     refit.finish(process, code=1)
@@ -103,7 +102,7 @@ def test_a_node_rollout_shows_the_machine_that_is_stuck(refit, own_api, ui, brow
         controller.faults = [None, "fails"]
         process = refit.start("nodes", "upgrade", "tenant", "--to=v1.34.1", "--template-set=template=kube-v1.34.1")
         browser.shows(".finding", "host esx-7 did not answer")
-        assert browser.text("h1") == "tenant is stuck"
+        browser.shows("h1", "tenant is stuck")
         assert "1 of 3 machines up to date" in browser.text(".figures")
         assert browser.text(".pool").count("to be replaced") == 2
         stuck = browser.texts(".pool .row:has(.failing) .object")
