@@ -54,6 +54,32 @@ static const char *separator(const Verb *verb, size_t index) {
     return !index ? "" : (verb->go_syntax ? ", " : " ");
 }
 
+// A chart that prints its whole context prints every byte of its files, which may be millions.
+static void add_plain_bytes(TemplateSet *set, Text bytes) {
+    char *start = buffer_reserve(&set->output, bytes.length * strlen(" 255"));
+    char *cursor = start;
+    for (size_t index = 0; index < bytes.length; index++) {
+        unsigned byte = (unsigned char)bytes.data[index];
+        if (index) {
+            *cursor++ = ' ';
+        }
+        if (byte >= 100) {
+            *cursor++ = (char)('0' + byte / 100);
+        }
+        if (byte >= 10) {
+            *cursor++ = (char)('0' + byte / 10 % 10);
+        }
+        *cursor++ = (char)('0' + byte % 10);
+    }
+    set->output.length += (size_t)(cursor - start);
+    engine_spend(set, bytes.length / TEMPLATE_STEP_BYTES);
+}
+
+static bool is_plain(const Verb *verb) {
+    return verb->letter == 'v' && !verb->go_syntax && !verb->plus && !verb->space && !verb->width &&
+           !verb->has_precision;
+}
+
 // Lists, maps and bytes.
 static void add_container(TemplateSet *set, const Verb *verb, const Value *value, size_t depth) {
     const Member *members = value->kind == VALUE_MAP ? sorted_members(set, value) : NULL;
@@ -64,6 +90,10 @@ static void add_container(TemplateSet *set, const Verb *verb, const Value *value
         return;
     }
     add(set, verb->go_syntax ? "{" : "[");
+    if (is_bytes(value) && is_plain(verb) && !set->failed) {
+        add_plain_bytes(set, value->text);
+        count = 0;
+    }
     for (size_t index = 0; index < count && !set->failed; index++) {
         add(set, separator(verb, index));
         if (members) {

@@ -140,6 +140,7 @@ def test_files_and_helmignore(same, folder):
     text = """all: {{ range $name, $_ := .Files }}{{ $name }} {{ end }}
 get: {{ .Files.Get "a.txt" | quote }}
 lines: {{ .Files.Lines "a.txt" | toJson }}
+bytes: {{ printf "%v %4v" (.Files.GetBytes "a.txt") (.Files.GetBytes "a.txt") | quote }}
 missing: {{ .Files.Get "none" | quote }}
 config: {{ (.Files.Glob "conf/*").AsConfig | nindent 2 }}
 secrets: {{ (.Files.Glob "{conf/**,?.t[x]t}").AsSecrets | nindent 2 }}
