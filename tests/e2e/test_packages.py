@@ -21,6 +21,7 @@ INSTALLED = [
     "share/bash-completion/completions/refit",
     "share/fish/vendor_completions.d/refit.fish",
     "share/doc/refit/docs/limits.md",
+    "share/refit/schemas/refit.schema.json",
 ]
 
 

@@ -7,7 +7,7 @@ import pytest
 from builders import claim, config, custom, definition, deployment, group_of, make, secret
 from charts import archive, chart
 from platforms import Platform, messages
-from scenario import Writes, assert_waiting, await_object, finish_rollout
+from scenario import Writes, assert_waiting, await_object, finish_rollout, set_status
 
 
 @pytest.fixture
@@ -38,6 +38,14 @@ def chain(platform, version, *objects):
             "base": {"source": platform.chart("base", version)},
         }
     )
+
+
+def fail_and_roll_back(refit, api, platform):
+    process = refit.start("apply", "platform", platform.path, "--rollback-on-failure", "-o", "json")
+    await_object(refit, process, api, "deployment/db")
+    stalled = {"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}
+    set_status(api, "deployment/db", observedGeneration=1, conditions=[stalled])
+    assert refit.finish(process, code=1).json["rollback"]["succeeded"]
 
 
 def order_of(writes):
@@ -126,7 +134,7 @@ def test_a_failure_rolls_the_whole_platform_back(refit, api, platform, apply):
     chain(platform, "1.0.0")
     apply()
     chain(platform, "1.1.0", deployment("db"))
-    assert apply("--timeout=3s", "--rollback-on-failure", code=1).json["rollback"]["succeeded"]
+    fail_and_roll_back(refit, api, platform)
     assert set(standing(refit).values()) == {("1.0.0", "1.0.0", "ready")} and not api.get("deployment/db")
 
 
@@ -200,7 +208,7 @@ def test_undoing_never_uninstalls_what_was_there_before(refit, helm4, api, platf
     for name in ("db", "web"):
         helm4("install", name, platform.folder / platform.chart(name, "0.9.0"))
     chain(platform, "1.0.0", deployment("db"))
-    assert apply("--timeout=3s", "--rollback-on-failure", code=1).json["rollback"]["succeeded"]
+    fail_and_roll_back(refit, api, platform)
     assert versions() == {"db": "0.9.0", "web": "0.9.0"}
     platform.save({"base": {}})
     apply()
