@@ -47,9 +47,10 @@ def objects(count: int, revision: int) -> Iterator[dict[str, Any]]:
 class Workload:
     """The same objects as a manifest, as a chart, and as bare requests for curl."""
 
-    def __init__(self, folder: Path, lab: Path, count: int) -> None:
+    def __init__(self, folder: Path, lab: Path, count: int, runs: int = RUNS) -> None:
         self.lab = lab
         self.count = count
+        self.runs = runs
         self.documents: list[dict[str, Any]] = []
         self.server = yaml.safe_load((lab / "kubeconfig").read_text())["clusters"][0]["cluster"]["server"]
         self.chart = folder / "chart"
@@ -108,7 +109,7 @@ class Workload:
 
     def measure(self, command: Command, share: int = 1) -> Timing:
         """With one object in `share` changed before each run, or none for 0."""
-        return measure(command, RUNS, prepare=lambda: self.change(share) if share else None)
+        return measure(command, self.runs, prepare=lambda: self.change(share) if share else None)
 
 
 def curl(requests: Path) -> Command:
@@ -166,7 +167,7 @@ def near(folder: Path, lab: Path) -> None:
 
 
 def far(folder: Path, lab: Path) -> None:
-    workload = Workload(folder, lab, OBJECTS)
+    workload = Workload(folder, lab, OBJECTS, runs=1)
     workload.install({"refit": workload.refit("apply", "refit"), "kubectl": workload.kubectl()})
     delayed = f"--kubeconfig={delayed_kubeconfig(lab / 'kubeconfig')}"
     commands = {"refit": workload.refit("apply", "refit", delayed), "kubectl": workload.kubectl(delayed)}
@@ -176,7 +177,7 @@ def far(folder: Path, lab: Path) -> None:
 
 
 def large(folder: Path, lab: Path) -> None:
-    usual, tenfold = Workload(folder / "usual", lab, OBJECTS), Workload(folder / "tenfold", lab, 10 * OBJECTS)
+    usual, tenfold = Workload(folder / "usual", lab, OBJECTS), Workload(folder / "tenfold", lab, 10 * OBJECTS, runs=1)
     unchanged, changed = {}, {}
 
     def time_both(name: str, workload: Workload, namespace: str) -> None:

@@ -207,7 +207,7 @@ static bool is_worth_retrying(const ApiJob *job, Prospect prospect, Milliseconds
         // cut.
         return job->api->reached
                    ? !is_hopeless(job->api) && waited < patience
-                   : job->failures < DOUBTFUL_TRIES && clock_steady() - job->sent_at < SECONDS(1);
+                   : job->failures < DOUBTFUL_TRIES && clock_steady() - job->sent_at < URGENT_TIMEOUT;
     default:
         return false;
     }

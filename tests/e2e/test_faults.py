@@ -79,7 +79,10 @@ class Lane:
         elif fault == "drop":
             relay.drop_connections()
         elif fault == "token":
-            self.token.write_text(f"renewed-{len(self.story)}")
+            # In one step, as the kubelet does it.
+            renewed = self.token.with_suffix(".new")
+            renewed.write_text(f"renewed-{len(self.story)}")
+            renewed.replace(self.token)
         else:
             raise Refusal(int(fault[:3]))
 
