@@ -28,6 +28,7 @@ ConstraintCheck constrain_toleration;
 ConstraintCheck constrain_subject;
 ConstraintCheck constrain_volume;
 ConstraintCheck constrain_environment;
+ConstraintCheck constrain_variable_source;
 ConstraintCheck constrain_resources;
 ConstraintCheck constrain_pod;
 ConstraintCheck constrain_workload;

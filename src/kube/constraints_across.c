@@ -69,6 +69,12 @@ void constrain_one_of(Validator *validator, const Value *value, const char *argu
     }
 }
 
+// Where its feature gate is off, the server drops fileKeyRef before it looks.
+void constrain_variable_source(Validator *validator, const Value *value, const char *argument UNUSED) {
+    ConstraintCheck *check = is_set(value, "fileKeyRef") ? constrain_exclusive : constrain_one_of;
+    check(validator, value, "fieldRef resourceFieldRef configMapKeyRef secretKeyRef");
+}
+
 typedef struct Condition {
     Text field;
     Text other;
