@@ -94,7 +94,8 @@ class Workload:
         return [REFIT, command, "workload", *source, "-n", namespace, *wait, *flags]
 
     def kubectl(self, *flags: str) -> Command:
-        return ["kubectl", "apply", "--server-side", "-f", self.manifest, "-n", "kubectl", *flags]
+        """At its fastest: its own validation takes several times as long as the apply."""
+        return ["kubectl", "apply", "--server-side", "--validate=false", "-f", self.manifest, "-n", "kubectl", *flags]
 
     def helm(self, command: str, *flags: str) -> Command:
         chart: Command = [self.chart, "--install"] if command == "upgrade" else []

@@ -112,6 +112,11 @@ void explain_silent_controller(Inquiry *inquiry, const Object *object, const cha
         return;
     }
     Blame blame = {"controller-stalled", is_early ? OUTLOOK_UNKNOWN : OUTLOOK_OPEN, .mild = is_early};
+    // One controller serves every object of a built-in kind.
+    if (api_group_is_built_in(object->id.group)) {
+        blame.key =
+            inquiry_format(inquiry, "controller-stalled %.*s %d", TEXT_ARG(object->id.kind), is_early);
+    }
     Finding *finding =
         inquiry_blame(inquiry, blame, "%s has not been picked up by its controller: %s", name, fault);
     finding_add_evidence(finding, "it has waited for %s", inquiry_duration(inquiry, age));

@@ -89,3 +89,14 @@ def test_a_helm_release_with_a_deleted_object(refit, api, helm4, write, tmp_path
 )
 def test_a_question_about_nothing_is_no_clean_bill(refit, api, arguments, complaint):
     assert complaint in refit("why", *arguments, code=2).err
+
+
+def test_one_silent_controller_is_one_finding(refit, api):
+    api.apply(*[b.deployment(f"web-{index}") for index in range(3)])
+
+    def stalled():
+        return refit.json("why", code=1).findings("controller-stalled")
+
+    # Those that are very new are told apart, for a moment.
+    assert len(stalled()) in (1, 2)
+    eventually(lambda: len(stalled()) == 1, "one finding")
