@@ -2,10 +2,6 @@
 
 #include "kube/schema_table.h"
 
-int api_oldest_minor(void) {
-    return built_in_oldest_minor();
-}
-
 int api_newest_minor(void) {
     return built_in_newest_minor();
 }

@@ -4,7 +4,6 @@
 
 #include "kube/discovery.h"
 
-int api_oldest_minor(void);
 int api_newest_minor(void);
 
 // What a server of that minor serves by default, as if it had been asked.

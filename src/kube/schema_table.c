@@ -2,10 +2,6 @@
 
 #include "kube/schema_table.inc"
 
-int built_in_oldest_minor(void) {
-    return OLDEST_MINOR;
-}
-
 int built_in_newest_minor(void) {
     return NEWEST_MINOR;
 }

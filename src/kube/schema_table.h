@@ -55,7 +55,6 @@ typedef struct BuiltInField {
     uint8_t flags;
 } BuiltInField;
 
-int built_in_oldest_minor(void);
 int built_in_newest_minor(void);
 
 // The nearest minor that the table has; the newest for 0.

@@ -61,10 +61,6 @@ Text api_login_advice(const Api *api) {
     return credentials_advice(&api->credentials);
 }
 
-Http *api_http(Api *api) {
-    return api->http;
-}
-
 void api_send(Api *api, const ApiRequest *request) {
     api_queue_add(api, request, (ApiManner){0});
 }

@@ -41,9 +41,6 @@ Milliseconds api_outage(const Api *api);
 // What to do about a 401, for this user's kind of credentials.
 Text api_login_advice(const Api *api);
 
-// To run other requests, such as a registry's, in the same loop.
-Http *api_http(Api *api);
-
 typedef struct ApiResponse {
     int status;   // 0 where the server could not be reached, retries included
     Value *value; // the parsed body; NULL if it is not JSON or was discarded
