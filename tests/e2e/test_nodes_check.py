@@ -10,10 +10,6 @@ from harness import eventually, to_yaml
 from scenario import set_status
 
 
-def minor_of(cluster):
-    return int(cluster.kubectl("get", "--raw", "/version").json["minor"])
-
-
 def old_release(name, namespace, *documents):
     """The record that Helm left when the cluster still served these objects."""
     head = {"apiVersion": "v2", "name": name, "version": "1.0.0"}
@@ -26,7 +22,7 @@ def old_release(name, namespace, *documents):
 
 
 def test_versions_and_stored_releases(refit, helm4, own_api, tmp_path):
-    minor = minor_of(own_api)
+    minor = own_api.minor
     check = ["nodes", "check", "--to", f"1.{minor + 1}"]
     assert f"is ready for v1.{minor + 1}" in refit(*check).out
     for target, words in [(minor + 2, "one minor at a time"), (minor - 1, "does not go back")]:
@@ -38,7 +34,8 @@ def test_versions_and_stored_releases(refit, helm4, own_api, tmp_path):
         helm4("install", name, chart(tmp_path / name, {"a.yaml": config(name)}, kubeVersion=wanted))
     jobs = [make("batch/v1beta1", "CronJob", name) for name in ("nightly", "weekly")]
     own_api.apply(old_release("legacy", own_api.namespace, *jobs))
-    for name, lag in {"old": 3, "recent": 2}.items():
+    most_skew = 3 if minor + 1 >= 28 else 2
+    for name, lag in {"old": most_skew, "recent": most_skew - 1}.items():
         own_api.apply(make("v1", "Node", name))
         set_status(own_api, f"node/{name}", nodeInfo={"kubeletVersion": f"v1.{minor - lag}.5-eks-4f2d"})
 
@@ -79,7 +76,7 @@ def test_what_blocks_a_drain_is_what_the_server_refuses_to_evict(refit, own_pods
         return healthy == [1, 1] and [pod["status"]["phase"] for pod in own_pods.list("pods")] == ["Running"] * 4
 
     eventually(are_counted, "the budgets")
-    result = refit.json("nodes", "check", "--to", f"1.{minor_of(own_pods) + 1}", code=1)
+    result = refit.json("nodes", "check", "--to", f"1.{own_pods.minor + 1}", code=1)
     errors = " ".join(finding["message"] for finding in result.findings("drain-blocked", "error"))
     (warning,) = result.findings("drain-blocked", "warning")
     assert warning["message"].endswith(f"{own_pods.namespace}/bare")
