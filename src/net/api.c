@@ -6,6 +6,7 @@
 
 // With requests in flight and nothing heard for this long, the connection is tested.
 #define SILENCE SECONDS(8)
+#define FIRST_SILENCE (SECONDS(1) / 10)
 #define PROBE_TIMEOUT SECONDS(5)
 
 struct ApiTimer {
@@ -98,18 +99,20 @@ static void on_probe(const ApiResponse *response, void *context) {
     (void)response;
     Api *api = context;
     api->probing = false;
-    api->heard_at = clock_steady();
+    api->heard_at = api->probed_at = clock_steady();
 }
 
 // Stands in for an HTTP/2 ping, which libcurl does not offer. A request that times out on a silent connection
 // breaks it, and then the watches and requests on it start again on a new one.
+// The first after any traffic comes early: libcurl 7.88 can hold an answer back until more bytes arrive.
 static void probe_if_silent(Api *api) {
+    Milliseconds patience = api->heard_at == api->probed_at ? SILENCE : FIRST_SILENCE;
     if (api->multiplexed && !api->probing && !TAILQ_EMPTY(&api->active) &&
-        clock_steady() - api->heard_at > SILENCE) {
+        clock_steady() - api->heard_at > patience) {
         api->probing = true;
         api_send(api, &(ApiRequest){.path = TEXT("/version"),
                                     .urgent = true,
-                                    .timeout = PROBE_TIMEOUT,
+                                    .timeout = SILENCE - patience + PROBE_TIMEOUT,
                                     .done = on_probe,
                                     .context = api});
     }

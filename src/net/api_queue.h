@@ -29,6 +29,7 @@ struct Api {
     // Times are on the steady clock.
     bool reached;
     bool probing;
+    Milliseconds probed_at; // when the last probe ended
     Milliseconds heard_at;
     Milliseconds failing_since; // 0 once anything gets through
     Milliseconds failed_at;

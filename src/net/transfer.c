@@ -38,11 +38,13 @@ LIBRARY(curl, "libcurl.so.4", FUNCTIONS)
 #define SMALLEST_UPLOAD_BUFFER 16384L
 #define STREAM_BUFFER 262144L
 #define STREAM_STALL_SECONDS 120L
+#define MOST_QUIET_SLEEPS 10
 #define CURL_7_87 0x075700
 
 struct Transfers {
     CURLM *multi;
     Sockets sockets;
+    int quiet_sleeps;
 };
 
 typedef struct Exchange {
@@ -397,9 +399,15 @@ void transfers_advance(Transfers *transfers) {
 
 void transfers_sleep(Transfers *transfers, Milliseconds timeout) {
     int bounded = timeout < INT_MAX ? (int)timeout : INT_MAX;
-    if (transfers->multi) {
-        curl()->curl_multi_poll(transfers->multi, NULL, 0, bounded, NULL);
-    } else {
+    if (!transfers->multi) {
         poll(NULL, 0, bounded);
+        return;
     }
+    // libcurl 7.88 can keep the end of an HTTP/2 answer in its buffer and sleep on the empty socket. So the
+    // first sleep after any traffic is short, and each further one longer.
+    int nap = 1 << transfers->quiet_sleeps;
+    int active = 0;
+    curl()->curl_multi_poll(transfers->multi, NULL, 0, nap < bounded ? nap : bounded, &active);
+    transfers->quiet_sleeps =
+        active ? 0 : transfers->quiet_sleeps + (transfers->quiet_sleeps < MOST_QUIET_SLEEPS);
 }
