@@ -103,6 +103,10 @@ static bool is_telling(Future *future, Text namespace) {
            !future_changes_limits(future, namespace);
 }
 
+ObjectId pod_trial_account(Text namespace) {
+    return OBJECT_ID("", "ServiceAccount", namespace, TEXT("default"));
+}
+
 void pod_trials_send(Arena *arena, Api *api, Future *future) {
     const Facts *facts = future->facts;
     const ApiKind *pods = discovery_find(facts->cluster->discovery, TEXT(""), TEXT(""), TEXT("Pod"));
@@ -117,9 +121,9 @@ void pod_trials_send(Arena *arena, Api *api, Future *future) {
         }
         bool is_novel = table_add(&shapes, shape_of(future->arena, change->wanted));
         // The server waits over a second for a default account before it refuses the pod.
-        ObjectId account = pod_account(change->wanted);
         bool lacks_default =
-            text_is(account.name, "default") && snapshot_presence(facts->cluster, account) == PRESENCE_ABSENT;
+            snapshot_presence(facts->cluster, pod_account(change->wanted)) == PRESENCE_ABSENT &&
+            snapshot_presence(facts->cluster, pod_trial_account(change->id.namespace)) == PRESENCE_ABSENT;
         if (lacks_default || (!is_novel && sent >= MOST_ALIKE) || !is_telling(future, change->id.namespace)) {
             continue;
         }

@@ -128,6 +128,9 @@ static void read_for_write(Survey *survey, Change *change) {
         list(survey, scope_of("", "LimitRange", namespace), TEXT(""), 0);
         get(survey, OBJECT_ID("", "Namespace", TEXT(""), namespace));
     }
+    if (change_starts_pods(change)) {
+        reader_get(survey->reader, pod_trial_account(namespace));
+    }
     if (change_starts_pods(change) && placement_is_choosy(pod_spec(change->wanted))) {
         reader_list_some(survey->reader, scope_of("", "Node", TEXT("")), TEXT(""), TEXT(""), MOST_NODES);
     }
