@@ -195,3 +195,7 @@ Value *findings_to_value(Arena *arena, const Findings *findings) {
     }
     return list;
 }
+
+int finding_compare_severity(const void *left, const void *right) {
+    return (int)(*(Finding *const *)right)->severity - (int)(*(Finding *const *)left)->severity;
+}

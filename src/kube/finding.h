@@ -80,3 +80,6 @@ Value *findings_to_value(Arena *arena, const Findings *findings);
 Finding *finding_from_value(Findings *findings, const Value *value);
 Value *object_id_to_value(Arena *arena, ObjectId id, Text api_version);
 ObjectId object_id_from_value(const Value *value);
+
+// For sorting Findings, errors first.
+int finding_compare_severity(const void *left, const void *right);

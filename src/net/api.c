@@ -130,6 +130,12 @@ void api_poll(Api *api, Milliseconds timeout) {
     probe_if_silent(api);
 }
 
+void api_pause(Api *api, Milliseconds duration) {
+    for (Milliseconds due = clock_steady() + duration; clock_steady() < due;) {
+        api_poll(api, due - clock_steady());
+    }
+}
+
 void api_finish(Api *api) {
     while (api->counted) {
         api_poll(api, SECONDS(1));

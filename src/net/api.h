@@ -83,6 +83,9 @@ void api_send(Api *api, const ApiRequest *request);
 // One turn of the loop, sleeping up to `timeout`.
 void api_poll(Api *api, Milliseconds timeout);
 
+// Polls for the whole of `duration`, whatever arrives.
+void api_pause(Api *api, Milliseconds duration);
+
 // Polls until every request and list is answered. Watches, streams and urgent requests do not count.
 void api_finish(Api *api);
 

@@ -86,10 +86,6 @@ static void print_finding(Printer *printer, const Finding *finding) {
     buffer_add_byte(printer->output, '\n');
 }
 
-static int compare_severity(const void *left, const void *right) {
-    return (int)(*(Finding *const *)right)->severity - (int)(*(Finding *const *)left)->severity;
-}
-
 void report_json(Buffer *output, const Value *value) {
     json_write(output, value, (JsonStyle){.indent = 2});
     buffer_add_byte(output, '\n');
@@ -111,7 +107,7 @@ void report_findings(Buffer *output, ReportStyle style, const Findings *findings
         redact_finding(style.redactor, findings->items[index]);
         VECTOR_PUSH(scratch, &sorted, findings->items[index]);
     }
-    VECTOR_SORT(&sorted, compare_severity);
+    VECTOR_SORT(&sorted, finding_compare_severity);
     Printer printer = {scratch, output, style, {.files = {.arena = scratch}}};
     switch (style.format) {
     case REPORT_JSON:

@@ -204,9 +204,7 @@ static void read_last_evidence(Diagnoser *diagnoser, const ObjectId *awaited, si
     Milliseconds deadline = clock_steady() + CONCLUSION_WAIT;
     watcher_expire_logs(diagnoser->watcher);
     // The watches may be a moment behind the caller's.
-    for (Milliseconds due = clock_steady() + SHORTEST_PAUSE; clock_steady() < due;) {
-        api_poll(diagnoser->api, due - clock_steady());
-    }
+    api_pause(diagnoser->api, SHORTEST_PAUSE);
     bool is_reading = true;
     while (is_reading && clock_steady() < deadline) {
         SCRATCH(scratch);

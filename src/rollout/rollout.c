@@ -128,9 +128,7 @@ bool rollout_await_lock(const History *history, Milliseconds deadline, Progress 
                                       last->revision, TEXT_ARG(history->name),
                                       TEXT_ARG(text_or(lock_holder(last), TEXT("Helm")))));
         }
-        for (Milliseconds due = clock_steady() + LOCK_POLL; clock_steady() < due;) {
-            api_poll(history->api, LOCK_POLL);
-        }
+        api_pause(history->api, LOCK_POLL);
     }
     return false;
 }

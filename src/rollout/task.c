@@ -1,8 +1,7 @@
 #include "rollout/task.h"
 
-#include "value/json_patch.h"
-
 #include "value/json.h"
+#include "value/json_patch.h"
 
 // An apply refuses unknown fields anyway, and to look for repeated keys the server would parse it twice.
 #define APPLY_OPTIONS "&force=true&fieldValidation=Ignore"

@@ -68,12 +68,8 @@ void subject_judge_by_rows(Canvas *canvas, Subject *subject) {
     }
 }
 
-static int compare_severity(const void *left, const void *right) {
-    return (int)(*(Finding *const *)right)->severity - (int)(*(Finding *const *)left)->severity;
-}
-
 void subject_sort_findings(Subject *subject) {
-    VECTOR_SORT(&subject->findings, compare_severity);
+    VECTOR_SORT(&subject->findings, finding_compare_severity);
 }
 
 void subject_add_row(Canvas *canvas, Subject *subject, Row row) {
